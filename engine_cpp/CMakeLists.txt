@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.20)
+project(volley_engine LANGUAGES CXX)
+
+option(VOLLEY_TESTS "Build the C++ tests instead of the Python module" OFF)
+option(VOLLEY_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+add_library(engine INTERFACE)
+target_include_directories(engine INTERFACE include)
+# Vectors never cross a library boundary, so notes about their calling convention do not apply.
+target_compile_options(engine INTERFACE -Wall -Wextra -Wshadow -Wno-psabi -fno-math-errno
+                                        $<$<BOOL:${VOLLEY_WERROR}>:-Werror>)
+
+if(VOLLEY_TESTS)
+  file(GLOB tests CONFIGURE_DEPENDS tests/*.cpp)
+  add_executable(engine_tests ${tests})
+  target_link_libraries(engine_tests PRIVATE engine)
+else()
+  set(PYBIND11_FINDPYTHON ON)
+  find_package(pybind11 CONFIG REQUIRED)
+  # `classical` must choose the same moves on every processor, so only the net fuses multiply-adds.
+  set_source_files_properties(bindings/net.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+  # One module for each instruction set. volley/engine.py imports the widest that can run.
+  function(add_engine name)
+    pybind11_add_module(${name} NO_EXTRAS bindings/module.cpp bindings/amazons.cpp
+                        bindings/search.cpp bindings/net.cpp)
+    target_link_libraries(${name} PRIVATE engine)
+    target_compile_definitions(${name} PRIVATE VOLLEY_MODULE=${name})
+    target_compile_options(${name} PRIVATE -O2 -ffp-contract=off ${ARGN})
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
+    install(TARGETS ${name} DESTINATION volley)
+  endfunction()
+
+  add_engine(_engine_portable)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    add_engine(_engine_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+  endif()
+endif()

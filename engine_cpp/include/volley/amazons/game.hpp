@@ -1,0 +1,80 @@
+// Amazons as the search sees it (see search/game.hpp), and the net's input planes.
+#pragma once
+
+#include <optional>
+
+#include "volley/amazons/endgame.hpp"
+#include "volley/amazons/evaluation.hpp"
+#include "volley/search/game.hpp"
+
+namespace volley::amazons {
+
+template <int N>
+class Game {
+  using G = Grid<N>;
+  using Bits = typename G::Bits;
+
+ public:
+  static constexpr int kSize = N, kPlanes = 32, kLongest = 3 * (N * N - 8);
+
+  explicit Game(const Scoring& scoring)
+      : solves_(scoring.endgame_effort > 0), endgame_(scoring.endgame_effort) {}
+
+  static Position<N> start() { return amazons::start<N>(); }
+  static Bits legal(const Position<N>& position) { return amazons::legal(position); }
+  static void play(Position<N>& position, int square) { amazons::play(position, square); }
+  static Bits territory(const Position<N>& position) {
+    return position.own | G::flood(position.own, position.empty);
+  }
+
+  std::optional<Outcome> outcome(const Position<N>& position) {
+    if (position.phase != kAmazon || !separated(position)) return std::nullopt;
+    const std::optional<int> margin = solves_ ? endgame_.margin(position)
+                                              : count(G::flood(position.own, position.empty)) -
+                                                    count(G::flood(position.other, position.empty));
+    if (!margin) return std::nullopt;
+    // With equal territories the mover runs out first.
+    return Outcome{*margin > 0 ? 1 : -1, float(*margin) - 0.5f};
+  }
+
+  // The order of the planes is part of the format of saved weights; docs/formats.md lists it.
+  static void encode(const Position<N>& position, uint8_t* row) {
+    int planes = 0;
+    const auto write = [&](Bits set) { G::write_plane(row, planes++, set); };
+    const Bits chosen = position.phase == kAmazon ? 0 : G::bit(position.chosen);
+    const Bits moves = legal(position);
+    for (int phase : {kAmazon, kDestination, kArrow}) write(position.phase == phase ? moves : 0);
+    for (int phase : {kDestination, kArrow}) write(position.phase == phase ? G::kAll : 0);
+    for (Bits set : {position.own, position.other, position.empty, chosen}) write(set);
+
+    const Distances<N> queen = queen_distances(position), king = king_distances(position);
+    for (int side : {0, 1}) {
+      for (int d : {1, 2, 3, N * N}) write(queen.at_most(side, d));
+      for (int d : {1, 2, 3}) write(king.at_most(side, d));
+      write(queen.closer(side));
+      write(king.closer(side));
+      write(king.closer(side, 2));
+      write(reached_twice(side == 0 ? position.own : position.other, position.empty));
+    }
+    // What the mover's other amazons cover without the one in hand.
+    const Bits cover = chosen ? G::queen_moves(position.own ^ chosen, position.empty) : 0;
+    write(cover | G::queen_moves(cover, position.empty));
+  }
+
+ private:
+  // Squares that two or more of the amazons reach in one move.
+  static Bits reached_twice(Bits amazons, Bits empty) {
+    Bits once = 0, twice = 0;
+    G::each_direction([&](auto direction) {
+      const Bits reached = direction.slide(amazons, empty);
+      twice |= once & reached;
+      once |= reached;
+    });
+    return twice;
+  }
+
+  bool solves_;
+  Endgame<N> endgame_;
+};
+
+}  // namespace volley::amazons

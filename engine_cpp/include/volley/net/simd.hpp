@@ -1,0 +1,87 @@
+// Eight floats at a time, and the one matrix product that the net needs. The compiler maps the
+// vector type to whatever the target has: AVX, two SSE or two NEON registers.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <new>
+#include <vector>
+
+namespace volley::net {
+
+typedef float Vec __attribute__((vector_size(32)));
+constexpr int kLanes = 8;
+
+inline Vec load(const float* from) {
+  Vec v;
+  std::memcpy(&v, from, sizeof v);
+  return v;
+}
+inline void store(float* to, Vec v) { std::memcpy(to, &v, sizeof v); }
+// Written so that NaN passes through, as in torch.
+inline Vec relu(Vec v) { return v < 0 ? Vec{} : v; }
+
+// Floats that start on a cache line, so that no load straddles two.
+class Floats {
+ public:
+  Floats() = default;
+  explicit Floats(size_t size) { resize(size); }
+  Floats(const float* from, size_t size) : Floats(size) { std::memcpy(data(), from, 4 * size); }
+
+  void resize(size_t size) { lines_.resize((size + 15) / 16); }
+  float* data() { return reinterpret_cast<float*>(lines_.data()); }
+  const float* data() const { return reinterpret_cast<const float*>(lines_.data()); }
+  bool empty() const { return lines_.empty(); }
+
+ private:
+  struct alignas(64) Line {
+    float values[16];
+  };
+  std::vector<Line> lines_;
+};
+
+// A matrix whose element (i, k) is data[i * row + k * column]; swap the strides to transpose it.
+struct Strided {
+  const float* data;
+  int row, column;
+};
+
+template <int Rows, bool Add>
+void multiply_rows(Strided a, const float* b, float* c, int depth, int width) {
+  for (int j = 0; j < width; j += 2 * kLanes) {
+    Vec left[Rows], right[Rows];
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+      left[i] = Add ? load(c + i * width + j) : Vec{};
+      right[i] = Add ? load(c + i * width + j + kLanes) : Vec{};
+    }
+    const float *column = a.data, *weights = b + j;
+#pragma GCC unroll 2
+    for (int k = 0; k < depth; ++k, column += a.column, weights += width) {
+      const Vec b_left = load(weights), b_right = load(weights + kLanes);
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+        const float factor = column[std::ptrdiff_t(i) * a.row];
+        left[i] += factor * b_left;
+        right[i] += factor * b_right;
+      }
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+      store(c + i * width + j, left[i]);
+      store(c + i * width + j + kLanes, right[i]);
+    }
+  }
+}
+
+// c[rows x width] (+)= a[rows x depth] * b[depth x width], where width is a multiple of 16.
+// Six rows of 16 fill the registers of AVX2.
+template <bool Add>
+void multiply(Strided a, const float* b, float* c, int rows, int depth, int width) {
+  const auto take = [&](int taken) { a.data += taken * a.row, c += taken * width, rows -= taken; };
+  for (; rows >= 6 && rows != 8; take(6)) multiply_rows<6, Add>(a, b, c, depth, width);
+  for (; rows >= 4; take(4)) multiply_rows<4, Add>(a, b, c, depth, width);
+  for (; rows >= 1; take(1)) multiply_rows<1, Add>(a, b, c, depth, width);
+}
+
+}  // namespace volley::net

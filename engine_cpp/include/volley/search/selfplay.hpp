@@ -1,0 +1,203 @@
+// Many self-play games that advance together: `gather` writes one batch of input rows, and
+// `absorb` takes the net's replies to it. It owns the games, their trees and finished samples.
+#pragma once
+
+#include <vector>
+
+#include "volley/search/gumbel.hpp"
+#include "volley/search/samples.hpp"
+
+namespace volley {
+
+struct SelfPlaySettings {
+  float full_share = 1;      // searches that get every simulation and become samples
+  int fast_simulations = 4;  // for the others (playout cap randomisation)
+  int random_moves = 0;      // a game opens with up to this many random whole moves
+  float lookahead = 0.9f;    // the weight that each later search keeps in the value target
+  int cache = 0;
+};
+
+template <class Game>
+class SelfPlay {
+ public:
+  static constexpr int kSize = Game::kSize;
+  static constexpr int kWidth = 8;  // the most leaves that one game puts in a batch
+
+  std::vector<Sample<kSize>> samples;  // of finished games; the caller takes and clears them
+  std::vector<Record<Game>> records;
+  long simulations = 0;
+  long hits = 0;
+
+  SelfPlay(const SearchSettings& search, const SelfPlaySettings& settings, const Scoring& scoring,
+           uint64_t seed)
+      : search_(search), settings_(settings), scoring_(scoring), game_(scoring), random_(seed), cache_(size_t(settings.cache)) {}
+
+  // Games beyond a lowered number are played to their end, and not replaced.
+  void set_games(int games) {
+    wanted_ = size_t(games);
+    while (tables_.size() < wanted_) start_game(tables_.emplace_back());
+  }
+
+  int most_rows() const { return int(tables_.size()) * kWidth; }
+
+  // Writes at most `most_rows()` rows, and returns how many.
+  int gather(uint8_t* rows) {
+    int written = 0;
+    for (size_t t = 0; t < tables_.size();) {
+      if (!find_leaves(tables_[t])) {
+        std::swap(tables_[t], tables_.back());
+        tables_.pop_back();
+        continue;
+      }
+      Table& table = tables_[t++];
+      for (int i = 0; i < table.waiting; ++i) {
+        Game::encode(table.tree.node(table.leaves[i]).state, rows + written++ * kRowBytes<Game>);
+      }
+    }
+    return written;
+  }
+
+  void absorb(const Reply<kSize>* replies) {
+    for (Table& table : tables_) {
+      for (int i = 0; i < table.waiting; ++i) {
+        if (!cache_.empty()) {
+          const uint64_t key = table.tree.node(table.leaves[i]).state.key();
+          cache_[key % cache_.size()] = {key, *replies};
+        }
+        table.tree.expand(table.leaves[i], *replies++);
+      }
+      table.waiting = 0;
+    }
+  }
+
+  size_t arena_bytes() const {
+    size_t total = 0;
+    for (const Table& table : tables_) total += table.tree.bytes();
+    return total;
+  }
+
+ private:
+  struct Table {
+    Position<kSize> state;
+    Tree<Game> tree;
+    Gumbel<Game> root;
+    bool full = true;
+    int leaves[kWidth], waiting = 0;
+    Record<Game> record;
+    std::vector<Sample<kSize>> samples;  // `lookahead` holds the search's value until the end
+  };
+
+  // Plays on until the table needs the net. False if its game ended and it is no longer wanted.
+  bool find_leaves(Table& table) {
+    for (;;) {
+      table.waiting =
+          table.root.gather(table.tree, game_, scoring_, search_, random_, table.leaves, kWidth);
+      if (!cache_.empty() && table.waiting > 0) {
+        int missed = 0;
+        for (int i = 0; i < table.waiting; ++i) {
+          const uint64_t key = table.tree.node(table.leaves[i]).state.key();
+          const auto& entry = cache_[key % cache_.size()];
+          if (entry.first == key) table.tree.expand(table.leaves[i], entry.second), ++hits;
+          else table.leaves[missed++] = table.leaves[i];
+        }
+        table.waiting = missed;
+        if (missed == 0) continue;
+      }
+      if (table.waiting > 0) return true;
+      simulations += table.full ? search_.simulations : settings_.fast_simulations;
+      if (table.full) keep_sample(table);
+      const int action = table.tree.edges(table.tree.root())[table.root.choice(table.tree, search_)].action;
+      if (const auto outcome = play_to_next_choice(table, action)) {
+        finish_game(table, *outcome);
+        if (tables_.size() > wanted_) return false;
+        start_game(table);
+        continue;
+      }
+      if (search_.reuse_tree) {
+        table.tree.advance(table.state, action, spare_);
+      } else {
+        table.tree.reset(table.state);
+      }
+      begin_search(table);
+    }
+  }
+
+  std::optional<Outcome> play_to_next_choice(Table& table, int action) {
+    for (;;) {
+      Game::play(table.state, action);
+      table.record.actions[table.record.length++] = uint8_t(action);
+      if (const auto outcome = game_.outcome(table.state)) return outcome;
+      const auto squares = Game::legal(table.state);
+      if (squares & (squares - 1)) return std::nullopt;
+      action = lowest(squares);
+    }
+  }
+
+  void start_game(Table& table) {
+    while (!open_at_random(table)) continue;
+    table.samples.clear();
+    table.tree.reset(table.state);
+    begin_search(table);
+  }
+
+  // False if the random moves happened to end the game.
+  bool open_at_random(Table& table) {
+    table.state = Game::start();
+    table.record = {};
+    for (int moves = random_.below(settings_.random_moves + 1); moves > 0;) {
+      uint8_t squares[kSize * kSize];
+      const int choices = list(Game::legal(table.state), squares), mover = table.state.mover;
+      if (play_to_next_choice(table, squares[random_.below(choices)])) return false;
+      moves -= table.state.mover != mover;
+    }
+    table.record.random_actions = uint8_t(table.record.length);
+    return true;
+  }
+
+  void begin_search(Table& table) {
+    table.full = random_.uniform() < settings_.full_share;
+    table.root.begin(table.full ? search_.simulations : settings_.fast_simulations, table.full);
+  }
+
+  void keep_sample(Table& table) {
+    Sample<kSize>& sample = table.samples.emplace_back();
+    sample.board = table.state.board();
+    sample.lookahead = Half::from(table.root.improved_policy(table.tree, search_, sample.policy));
+  }
+
+  void finish_game(Table& table, const Outcome& outcome) {
+    Position<kSize> flipped = table.state;
+    flipped.pass_turn();
+    const auto own = Game::territory(table.state), other = Game::territory(flipped);
+    int8_t owner[kSize * kSize];
+    for (int s = 0; s < kSize * kSize; ++s) owner[s] = int8_t(int(own >> s & 1) - int(other >> s & 1));
+
+    const float final = scoring_.value(outcome);
+    float ahead = final;
+    for (auto sample = table.samples.rbegin(); sample != table.samples.rend(); ++sample) {
+      const int sign = sample->board.mover == table.state.mover ? 1 : -1;
+      ahead = settings_.lookahead * ahead +
+              (1 - settings_.lookahead) * float(sign) * sample->lookahead.value();
+      sample->lookahead = Half::from(float(sign) * ahead);
+      sample->final = Half::from(float(sign) * final);
+      sample->margin = Half::from(float(sign) * outcome.margin);
+      sample->result = Half::from(float(sign * outcome.result));
+      for (int s = 0; s < kSize * kSize; ++s) sample->owner[s] = int8_t(sign * owner[s]);
+    }
+    samples.insert(samples.end(), table.samples.begin(), table.samples.end());
+    table.record.result = int8_t(table.state.mover == 0 ? outcome.result : -outcome.result);
+    records.push_back(table.record);
+  }
+
+  SearchSettings search_;
+  SelfPlaySettings settings_;
+  Scoring scoring_;
+  Game game_;
+  Random random_;
+  std::vector<std::pair<uint64_t, Reply<kSize>>> cache_;
+  std::vector<Table> tables_;
+  typename Tree<Game>::Arena spare_;
+  size_t wanted_ = 0;
+};
+
+}  // namespace volley

@@ -1,0 +1,3 @@
+from volley.cli.main import main
+
+main()

@@ -1,0 +1,78 @@
+"""AlphaZero's settings. `docs/configuration.md` says what each does."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field
+
+from volley import engine
+from volley.config.schema import Row, RunConfig, Section, Signature
+from volley.errors import BadInput
+
+MODEL = "net"
+
+
+class Net(Section):
+    blocks: int = Field(2, ge=1, le=40)
+    channels: int = Field(32, ge=16, le=512, multiple_of=16)
+    block: Literal["full", "light"] = "full"
+    global_pooling: bool = True
+
+
+class Search(Section):
+    simulations: int = Field(16, ge=2, le=100_000)
+    candidates: int = Field(8, ge=2, le=100)
+    q_scale: float = Field(0.5, gt=0, le=100)
+    puct: float = Field(1.0, gt=0, le=100)
+    reuse_tree: bool = True
+    full_share: float = Field(1.0, gt=0, le=1)
+    fast_simulations: int = Field(4, ge=2, le=100_000)
+    random_moves: int = Field(2, ge=0, le=4)
+    margin_weight: float = Field(0.3, ge=0, le=0.9)
+    exact_endgame: bool = True
+    cache: int = 0
+
+
+class Train(Section):
+    optimizer: Literal["muon", "adamw"] = "muon"
+    learning_rate: float = Field(0.004, gt=0, le=1)
+    final_rate_share: float = Field(0.05, gt=0, le=1)
+    weight_decay: float = Field(0.02, ge=0, le=1)
+    batch_size: int = Field(128, ge=1, le=1 << 14)
+    samples_per_row: float = Field(2.0, gt=0, le=1000)
+    average_steps: int = Field(100, ge=1)
+    lookahead: float = Field(0.9, ge=0, le=1)
+    outcome_share: float = Field(0.1, ge=0, le=1)
+    value_weight: float = Field(2.0, ge=0, le=100)
+    ownership_weight: float = Field(2.0, ge=0, le=100)
+
+
+class Replay(Section):
+    window: int = Field(20_000, ge=100, le=100_000_000)
+    growth: float = Field(0.3, ge=0, le=1)
+    max_window: int = Field(500_000, ge=100, le=100_000_000)
+
+
+class Config(RunConfig):
+    FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "game", "net", "train.optimizer")
+
+    game: Literal["amazons6", "amazons8", "amazons10", "toy"] = "amazons8"
+    net: Net = Net()
+    search: Search = Search()
+    train: Train = Train()
+    replay: Replay = Replay()
+
+    def signatures(self) -> dict[str, Signature]:
+        game = engine.game(self.game)
+        return {MODEL: Signature(Row("uint8", game.row_bytes), Row("float16", game.size**2 + 1))}
+
+    def check_origin(self, origin: Self) -> None:
+        if origin.game != self.game:
+            raise BadInput(f"--from: that run plays {origin.game}, and this one {self.game}.")
+        if origin.net.blocks > self.net.blocks or origin.net.channels > self.net.channels:
+            raise BadInput(
+                f"--from: a net can grow but not shrink. Set net.blocks to {origin.net.blocks} "
+                f"or more, and net.channels to {origin.net.channels} or more."
+            )
+        for key in ("block", "global_pooling"):
+            if (theirs := getattr(origin.net, key)) != getattr(self.net, key):
+                raise BadInput(f"--from: set net.{key} to {str(theirs).lower()}, as in that run.")

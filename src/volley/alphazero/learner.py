@@ -1,0 +1,174 @@
+"""Trains the net on the replay window."""
+
+from __future__ import annotations
+
+import logging
+from collections import deque
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from volley.alphazero.config import MODEL, Config
+from volley.alphazero.loss import losses, training_batch
+from volley.alphazero.net import Net
+from volley.alphazero.replay import Pace, Window
+from volley.alphazero.search import record_dtype, sample_dtype
+from volley.errors import Failure
+from volley.nets.muon import Muon
+from volley.nets.precision import half_type
+from volley.nets.state import arrays_of, load_into, tensors_under
+from volley.plugin import Experience, Learner, Snapshot
+
+if TYPE_CHECKING:
+    from volley.plugin import Tensors
+
+log = logging.getLogger(__name__)
+
+_WARM_UP_STEPS = 50
+_SLACK_STEPS = 400  # how far training may fall behind before the actors wait
+_GRADIENT_LIMIT = 4.0
+_MOST_BAD_STEPS = 100
+_RECENT_GAMES = 500
+_OPENING_ACTIONS = 6  # two whole moves of Amazons
+
+
+class AlphaZero(Learner):
+    def __init__(self, config: Config) -> None:
+        self._config, train = config, config.train
+        torch.set_num_threads(config.fleet.learner_threads)
+        torch.manual_seed(config.seed)
+        self._rng = np.random.default_rng(config.seed)
+        self._net = Net(config).to(config.device)
+        self._average = Net(config).to(config.device).requires_grad_(False)
+        self._average.load_state_dict(self._net.state_dict())
+        self._optimizers = _optimizers(self._net, config)
+        self._half = half_type() if config.device == "cuda" else None
+        self._scaler = torch.GradScaler(config.device, enabled=self._half is torch.float16)
+        self._window = Window(config.replay, sample_dtype(config.game).itemsize)
+        self._pace = Pace(
+            train.samples_per_row, slack=int(_SLACK_STEPS * train.batch_size / train.samples_per_row)
+        )
+        self._recent: deque[np.void] = deque(maxlen=_RECENT_GAMES)
+        self._steps = self._bad_steps = 0
+
+    def rows_needed(self, total_rows: int) -> int:
+        return self._window.size_at(total_rows)
+
+    def add(self, experience: Experience, total_rows: int) -> None:
+        samples, records = experience.parts
+        self._window.add(samples, total_rows)
+        self._recent.extend(np.frombuffer(records, record_dtype(self._config.game)))
+
+    def behind(self) -> bool:
+        return len(self._window) > 0 and self._pace.behind(self._window.total)
+
+    def step(self, progress: float) -> dict[str, float] | None:
+        if not len(self._window) or not self._pace.due(self._window.total):
+            return None
+        config, size = self._config, self._config.train.batch_size
+        self._pace.pay(size)
+        symmetries = self._rng.integers(8, size=size, dtype=np.uint8)
+        batch = training_batch(config, self._window.sample(size, self._rng), symmetries)
+        with torch.autocast(config.device, self._half, enabled=self._half is not None):
+            heads = self._net.heads(batch.rows)
+        parts = losses(config, heads, batch)
+        self._net.zero_grad()
+        self._scaler.scale(parts["total"]).backward()
+        if not self._update(self._learning_rate(progress)):
+            return {}
+        return dict(zip(parts, torch.stack(list(parts.values())).tolist(), strict=True))
+
+    def _learning_rate(self, progress: float) -> float:
+        train = self._config.train
+        share = 1 - (1 - train.final_rate_share) * min(progress, 1)
+        return train.learning_rate * share * min(1, (self._steps + 1) / _WARM_UP_STEPS)
+
+    def _update(self, rate: float) -> bool:
+        """Applies the gradient, unless it is not finite."""
+        for optimizer in self._optimizers:
+            self._scaler.unscale_(optimizer)
+        norm = torch.nn.utils.clip_grad_norm_(self._net.parameters(), _GRADIENT_LIMIT, foreach=True)
+        self._scaler.update()
+        if not norm.isfinite():
+            self._bad_steps += 1
+            log.warning("skipped a step whose gradient was not finite")
+            if self._bad_steps >= _MOST_BAD_STEPS:
+                raise Failure(
+                    f"The gradient was not finite {_MOST_BAD_STEPS} times running. The last "
+                    "checkpoint is sound: resume with a lower train.learning_rate."
+                )
+            return False
+        self._bad_steps = 0
+        self._steps += 1
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            optimizer.step()
+        # A young net changes fast, so its average is shorter.
+        span = min(self._config.train.average_steps, 1 + self._steps / 20)
+        with torch.no_grad():
+            for mean, now in zip(self._average.parameters(), self._net.parameters(), strict=True):
+                mean.lerp_(now, 1 / span)
+        return True
+
+    def weights(self) -> dict[str, Tensors]:
+        return {MODEL: arrays_of(self._average)}
+
+    def inherit(self, weights: Mapping[str, Tensors]) -> None:
+        self._net.grow_from(tensors_under("", weights[MODEL]))
+        self._average.load_state_dict(self._net.state_dict())
+        self._pace.paid_rows = self._window.total
+
+    def _stateful(self) -> dict[str, Net | torch.optim.Optimizer]:
+        optimizers = {f"{type(o).__name__.lower()}.": o for o in self._optimizers}
+        return {"net.": self._net, "average.": self._average, **optimizers}
+
+    def snapshot(self) -> Snapshot:
+        tensors: Tensors = {}
+        for prefix, owner in self._stateful().items():
+            tensors |= arrays_of(owner, prefix)
+        values = {
+            "steps": self._steps,
+            "paid_rows": self._pace.paid_rows,
+            "rng": self._rng.bit_generator.state,
+            "scaler": self._scaler.state_dict(),
+        }
+        return Snapshot(tensors, values)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        for prefix, owner in self._stateful().items():
+            load_into(owner, prefix, snapshot.tensors)
+        self._steps = snapshot.values["steps"]
+        self._pace.paid_rows = snapshot.values["paid_rows"]
+        self._rng.bit_generator.state = snapshot.values["rng"]
+        if snapshot.values["scaler"]:
+            self._scaler.load_state_dict(snapshot.values["scaler"])
+
+    def statistics(self) -> dict[str, float]:
+        figures = {"replay_rows": float(len(self._window))}
+        if self._recent:
+            figures["first_player_wins"] = float(np.mean([g["result"] > 0 for g in self._recent]))
+        # Games that opened at random would hide a collapse of the net's own openings.
+        own = [g["actions"][:_OPENING_ACTIONS] for g in self._recent if not g["random_actions"]]
+        if own:
+            figures["distinct_openings"] = len({opening.tobytes() for opening in own}) / len(own)
+        return figures
+
+
+def _optimizers(net: Net, config: Config) -> list[torch.optim.Optimizer]:
+    """Muon takes the hidden matrices, and AdamW the heads and biases."""
+    train = config.train
+    matrices: list[torch.Tensor] = []
+    others: list[torch.Tensor] = []
+    for name, parameter in net.named_parameters():
+        hidden = parameter.dim() > 1 and name.startswith(("stem", "blocks", "hidden"))
+        (matrices if hidden and train.optimizer == "muon" else others).append(parameter)
+    rate, decay = train.learning_rate, train.weight_decay
+    adamw = torch.optim.AdamW(others, lr=rate, weight_decay=decay, fused=True)
+    return [adamw, Muon(matrices, lr=rate, weight_decay=decay)] if matrices else [adamw]
+
+
+def learner(config: Config) -> Learner:
+    return AlphaZero(config)

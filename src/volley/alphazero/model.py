@@ -1,0 +1,51 @@
+"""The one model that the worker serves."""
+
+from __future__ import annotations
+
+import random
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from volley import engine
+from volley.alphazero.config import MODEL, Config
+from volley.alphazero.native import native_net
+from volley.alphazero.net import Net
+from volley.plugin import Model
+
+if TYPE_CHECKING:
+    from volley.plugin import Array, Evaluate, Tensors
+
+_LOGIT_TOLERANCE = 0.1
+_VALUE_TOLERANCE = 0.03
+
+
+class PolicyValue:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._game = engine.game(config.game)
+        self.tolerance = np.array([_LOGIT_TOLERANCE] * self._game.size**2 + [_VALUE_TOLERANCE])
+
+    def examples(self, count: int) -> Array:
+        """Positions from random games."""
+        game, dice, rows = self._game, random.Random(0), []
+        board = game.start()
+        for _ in range(count):
+            rows.append(game.encode(board))
+            board = game.play(board, dice.choice(game.legal(board)))
+            if not game.legal(board):
+                board = game.start()
+        return np.stack(rows)
+
+    def module(self, weights: Tensors) -> Net:
+        net = Net(self._config)
+        net.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        return net.eval().requires_grad_(False)
+
+    def native(self, weights: Tensors) -> Evaluate:
+        return native_net(self._config, weights)
+
+
+def models(config: Config) -> dict[str, Model]:
+    return {MODEL: PolicyValue(config)}

@@ -1,0 +1,32 @@
+"""Saved weights as a C++ net, which needs no torch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from volley import engine
+from volley.alphazero.config import Config
+
+if TYPE_CHECKING:
+    from volley.plugin import Array, Evaluate, Tensors
+
+
+def native_net(config: Config, weights: Tensors) -> Evaluate:
+    def layer(name: str) -> tuple[Array, Array]:
+        return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+    names = [f"blocks.{index}" for index in range(config.net.blocks)]
+    outcome, outcome_bias = layer("outcome")
+    parts = engine.native.Weights(
+        stem=layer("stem"),
+        blocks=[
+            (layer(f"{n}.first"), layer(f"{n}.second"), weights.get(f"{n}.pooling")) for n in names
+        ],
+        policy=weights["policy"].T,
+        hidden=layer("hidden"),
+        value=np.append(outcome[:, 0], outcome_bias[0]),
+    )
+    net: Evaluate = engine.game(config.game).ResNet(parts)
+    return net

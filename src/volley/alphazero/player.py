@@ -1,0 +1,98 @@
+"""A trained net as a player, and the names by which all players are asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from volley import engine
+from volley.alphazero.config import MODEL, Config
+from volley.alphazero.native import native_net
+from volley.alphazero.search import thinker
+from volley.amazons.match import MakePlayer
+from volley.amazons.openspiel import OpenSpielPlayer
+from volley.amazons.players import Budget, Turn, classical_player, greedy_player, random_player
+from volley.amazons.position import SIZES, Move
+from volley.errors import BadInput
+from volley.store.weights import WeightsShelf, find_weights
+
+if TYPE_CHECKING:
+    from volley.plugin import Evaluate, Tensors
+
+_MOST_SIMULATIONS = 1_000_000
+_PLAIN = {"random": random_player, "greedy": greedy_player}
+_BUDGETED = {"classical": classical_player, "openspiel": OpenSpielPlayer}
+
+
+class NetPlayer:
+    def __init__(self, config: Config, evaluate: Evaluate, budget: Budget) -> None:
+        self._rules = engine.game(config.game)
+        self._solves = config.search.exact_endgame
+        self._search = thinker(config, budget.count)
+        self._evaluate = evaluate
+        self._seconds = budget.seconds
+
+    def moves(self, turns: Sequence[Turn]) -> list[Move]:
+        boards = [turn.position.board for turn in turns]
+        solved = [self._rules.endgame_move(board) if self._solves else None for board in boards]
+        unsolved = [board for board, move in zip(boards, solved, strict=True) if move is None]
+        # Against the clock, each game gets the core to itself.
+        batches = [[board] for board in unsolved] if self._seconds else [unsolved]
+        searched = (move for batch in batches for move in self._think(batch))
+        return [Move(*(move or next(searched))) for move in solved]
+
+    def _think(self, boards: list[bytes]) -> list[list[int]]:
+        self._search.begin(boards, self._seconds)
+        while len(rows := self._search.gather()):
+            self._search.absorb(self._evaluate(rows))
+        return [self._search.actions(index) for index in range(len(boards))]
+
+
+def load_run(name: str) -> tuple[Config, Tensors]:
+    run, version = find_weights(name)
+    config = run.config()
+    if not isinstance(config, Config) or engine.game(config.game).size not in SIZES:
+        raise BadInput(f"{run} did not learn Amazons.")
+    return config, WeightsShelf(run).load(version)[MODEL]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A player as it was named. A run knows its board's size, and the others play any."""
+
+    name: str
+    kind: str
+    budget: Budget = Budget()
+    run: tuple[Config, Tensors] | None = None
+
+    @property
+    def size(self) -> int | None:
+        return engine.game(self.run[0].game).size if self.run else None
+
+    def on(self, size: int) -> MakePlayer:
+        if self.kind in _PLAIN:
+            return partial(_PLAIN[self.kind], size)
+        if self.run is None:
+            return partial(_BUDGETED[self.kind], size, self.budget)
+        if size != self.size:
+            raise BadInput(f"{self.kind} plays on {self.size}x{self.size}, not {size}x{size}.")
+        return partial(NetPlayer, self.run[0], native_net(*self.run), self.budget)
+
+
+def entrant(name: str) -> Entrant:
+    if name in _PLAIN:
+        return Entrant(name, name)
+    kind, _, amount = name.rpartition(":")
+    if not kind or kind in _PLAIN:
+        raise BadInput(
+            f"{name} is not a player. Write random, greedy, classical:N, openspiel:N or RUN:N, "
+            "where N is a count (400) or a time (1s)."
+        )
+    budget = Budget.parse(amount, name)
+    if kind in _BUDGETED:
+        return Entrant(name, kind, budget)
+    if budget.count > _MOST_SIMULATIONS:
+        raise BadInput(f"{name}: a run can search at most {_MOST_SIMULATIONS:,} simulations.")
+    return Entrant(name, kind, budget, load_run(kind))

@@ -1,0 +1,74 @@
+"""A run's settings as the C++ search takes them, and the layout of what self-play produces."""
+
+from typing import Any
+
+import numpy as np
+
+from volley import engine
+from volley.alphazero.config import Config
+
+_MARGIN_SCALE = 4.0  # squares
+_ENDGAME_EFFORT = 100  # positions: a leaf that takes more is left to the net
+_FIRST_PLAY_URGENCY = 0.2
+
+
+def scoring(config: Config) -> Any:
+    return engine.native.Scoring(
+        margin_weight=config.search.margin_weight,
+        margin_scale=_MARGIN_SCALE,
+        endgame_effort=_ENDGAME_EFFORT if config.search.exact_endgame else 0,
+    )
+
+
+def self_play(config: Config, seed: int) -> Any:
+    search = config.search
+    settings = engine.native.SearchSettings(
+        simulations=search.simulations,
+        candidates=search.candidates,
+        q_scale=search.q_scale,
+        puct=search.puct,
+        fpu=_FIRST_PLAY_URGENCY,
+        reuse_tree=search.reuse_tree,
+    )
+    games = engine.native.SelfPlaySettings(
+        full_share=search.full_share,
+        fast_simulations=search.fast_simulations,
+        random_moves=search.random_moves,
+        lookahead=config.train.lookahead,
+        cache=search.cache,
+    )
+    return engine.game(config.game).SelfPlay(settings, games, scoring(config), seed)
+
+
+def thinker(config: Config, simulations: int) -> Any:
+    """The search for matches, which is the same however the run searched in self-play."""
+    import os
+    e = os.environ.get
+    settings = engine.native.SearchSettings(
+        simulations=simulations,
+        candidates=int(e("CAND", 8)),
+        q_scale=float(e("QS", 0.5)),
+        puct=float(e("PUCT", 1.0)),
+        fpu=float(e("FPU", 0.2)),
+        reuse_tree=True,
+    )
+    return engine.game(config.game).Thinker(settings, scoring(config))
+
+
+def sample_dtype(game: str) -> np.dtype[np.void]:
+    """`Sample` of `search/samples.hpp`."""
+    squares = engine.game(game).size ** 2
+    return np.dtype(
+        [
+            ("board", "u1", squares + 4),
+            ("owner", "i1", squares),
+            ("policy", "<f2", squares),
+            *((name, "<f2") for name in ("lookahead", "final", "margin", "result")),
+        ]
+    )
+
+
+def record_dtype(game: str) -> np.dtype[np.void]:
+    """`Record` of `search/samples.hpp`."""
+    actions = ("actions", "u1", engine.game(game).longest)
+    return np.dtype([("length", "<u2"), ("result", "i1"), ("random_actions", "u1"), actions])

@@ -1,0 +1,1 @@
+"""The Game of the Amazons: positions, players that need no net, and matches."""

@@ -1,0 +1,94 @@
+"""Matches between two players, from random openings that are each played with both colours."""
+
+import math
+import random
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from volley.amazons.players import Player, Turn, random_player
+from volley.amazons.position import Move, Position
+
+_OPENING_MOVES = 2
+_GAMES_AT_ONCE = 8  # on each thread; with several leaves from each, enough to fill a batch
+
+MakePlayer = Callable[[], Player]
+
+
+@dataclass
+class Game:
+    position: Position
+    first: int  # which of the two players has White
+    dice: random.Random
+    history: list[Move] = field(default_factory=list)
+
+    @property
+    def to_move(self) -> int:
+        """Which of the two players. Once the game is over, this is the loser."""
+        return self.position.mover ^ self.first
+
+    def turn(self) -> Turn:
+        return Turn(self.position, self.history, self.dice.getrandbits(63))
+
+    def play(self, move: Move) -> None:
+        self.position = self.position.after(move)
+        self.history.append(move)
+
+
+def opened_game(size: int, seed: int, number: int) -> Game:
+    """Games 0 and 1 share an opening and swap colours, as do 2 and 3."""
+    game = Game(Position.start(size), number % 2, random.Random(f"{seed}/{number // 2}"))
+    for _ in range(_OPENING_MOVES):
+        game.play(*random_player(size).moves([game.turn()]))
+    return game
+
+
+def play_match(
+    players: tuple[MakePlayer, MakePlayer],
+    *,
+    size: int,
+    games: int,
+    seed: int,
+    threads: int,
+    finished: Callable[[Game], None] = lambda game: None,
+) -> tuple[int, int]:
+    """The wins of each. With budgets that are counts, `threads` does not change the result."""
+    numbers, lock, stopped = iter(range(games)), threading.Lock(), threading.Event()
+    at_once = min(_GAMES_AT_ONCE, math.ceil(games / threads / 4))
+    wins = [0, 0]
+
+    def play_games() -> None:
+        sides = [make() for make in players]
+        live: list[Game] = []
+        while not stopped.is_set():
+            with lock:
+                while len(live) < at_once and (number := next(numbers, None)) is not None:
+                    live.append(opened_game(size, seed, number))
+            if not live:
+                return
+            for side, player in enumerate(sides):
+                waiting = [g for g in live if g.to_move == side and not g.position.lost]
+                for game, move in zip(waiting, player.moves([g.turn() for g in waiting]), strict=True):
+                    game.play(move)
+            for game in [game for game in live if game.position.lost]:
+                live.remove(game)
+                with lock:
+                    wins[1 - game.to_move] += 1
+                    finished(game)
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            for future in [pool.submit(play_games) for _ in range(threads)]:
+                future.result()
+        finally:
+            stopped.set()
+    return wins[0], wins[1]
+
+
+def interval(wins: int, games: int) -> tuple[float, float]:
+    """Wilson's 95% interval for the chance to win."""
+    z = 1.959964
+    middle = wins + z * z / 2
+    spread = z * math.sqrt(wins * (games - wins) / games + z * z / 4)
+    return max(0, (middle - spread) / (games + z * z)), min(1, (middle + spread) / (games + z * z))

@@ -1,0 +1,91 @@
+"""Positions and moves, and how people write them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from volley import engine
+from volley.errors import BadInput
+
+SIZES = (6, 8, 10)
+_CELLS = ".WBx"
+_SIDES = "WB"
+_EXAMPLE = "'.B..B./B....B/....../....../W....W/.W..W. W'"
+
+
+class Move(NamedTuple):
+    """Squares are `row * size + column`, with row 0 at the top."""
+
+    amazon: int
+    destination: int
+    arrow: int
+
+
+def rules(size: int) -> Any:
+    if size not in SIZES:
+        raise BadInput(f"There is no board of size {size}. Choose 6, 8 or 10.")
+    return engine.game(f"amazons{size}")
+
+
+@dataclass(frozen=True)
+class Position:
+    """A position between whole moves. `board` is the engine's `Board`, as bytes."""
+
+    size: int
+    board: bytes
+
+    @classmethod
+    def start(cls, size: int) -> Self:
+        return cls(size, rules(size).start())
+
+    @classmethod
+    def parse(cls, text: str, size: int | None = None) -> Self:
+        """Reads `ROW/ROW/... W`: rows from the top in `.`, `W`, `B` and `x`, then the mover."""
+
+        def impossible(reason: str) -> BadInput:
+            return BadInput(f"Impossible position: {reason}.")
+
+        words = text.split()
+        if len(words) != 2 or words[1].upper() not in tuple(_SIDES):
+            raise impossible(f"write the rows, a space, and W or B for the mover, as in {_EXAMPLE}")
+        rows = words[0].upper().replace("X", "x").split("/")
+        size = len(rows) if size is None else size
+        rules(size)
+        if len(rows) != size:
+            raise impossible(f"a board of size {size} has {size} rows, and this has {len(rows)}")
+        for number, row in enumerate(rows, 1):
+            if strange := set(row) - set(_CELLS):
+                raise impossible(f"row {number} holds {min(strange)!r}; use only . W B and x")
+            if len(row) != size:
+                raise impossible(f"row {number} has {len(row)} squares, not {size}")
+        cells = "".join(rows)
+        for side in _SIDES:
+            if cells.count(side) != 4:
+                raise impossible(f"{side} has {cells.count(side)} amazons, not 4")
+        mover = _SIDES.index(words[1].upper())
+        return cls(size, bytes([*map(_CELLS.index, cells), mover, 0, 0, 0]))
+
+    def __str__(self) -> str:
+        cells = "".join(_CELLS[cell] for cell in self.board[: self.size**2])
+        rows = (cells[start : start + self.size] for start in range(0, len(cells), self.size))
+        return f"{'/'.join(rows)} {_SIDES[self.mover]}"
+
+    @property
+    def mover(self) -> int:
+        """0 for White, who starts at the bottom, and 1 for Black."""
+        return self.board[self.size**2]
+
+    @property
+    def lost(self) -> bool:
+        """Whether the mover has no move."""
+        return not rules(self.size).legal(self.board)
+
+    def after(self, move: Move) -> Self:
+        """Raises `ValueError` if the move is not legal."""
+        board = self.board
+        for square in move:
+            board = rules(self.size).play(board, square)
+        return type(self)(self.size, board)
+
+    def perft(self, depth: int) -> int:
+        """The number of sequences of `depth` whole moves."""
+        return int(rules(self.size).perft(self.board, depth))

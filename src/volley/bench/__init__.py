@@ -1,0 +1,1 @@
+"""`volley bench`: measures the real fleet, and finds its best settings."""

@@ -1,0 +1,97 @@
+"""What the user asked for: a preset, perhaps a TOML file that extends it, and flags."""
+
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from volley.config.settings import Settings, flatten
+from volley.errors import BadInput
+
+PRESETS = Path(__file__).parent.parent / "presets"
+_LARGEST_FILE = 1 << 20
+_ON_CUDA = "cuda."
+
+
+@dataclass(frozen=True)
+class Layer:
+    source: str = ""
+    settings: Settings = field(default_factory=dict)
+
+    def on(self, device: str) -> Settings:
+        """The settings, with those under `[cuda]` applied if that is the device."""
+        plain = {k: v for k, v in self.settings.items() if not k.startswith(_ON_CUDA)}
+        if device != "cuda":
+            return plain
+        return plain | {
+            k.removeprefix(_ON_CUDA): v for k, v in self.settings.items() if k not in plain
+        }
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Later layers win."""
+
+    name: str
+    preset: Layer
+    file: Layer
+    flags: Layer
+
+
+def presets() -> list[str]:
+    return sorted((path.stem for path in PRESETS.glob("*.toml")), key=lambda n: (len(n), n))
+
+
+def read_recipe(source: str, flags: Settings) -> Recipe:
+    """`source` is a preset's name or a TOML file's path."""
+    given = Layer("command line", flags)
+    if source in presets():
+        return Recipe(source, _preset(source), Layer(), given)
+    path = Path(source)
+    if path.suffix.lower() != ".toml" and not path.is_file():
+        raise BadInput(
+            f"{source} is neither a preset nor a TOML file. The presets are {', '.join(presets())}."
+        )
+    settings = _read(path)
+    base = settings.pop("extends", None)
+    if base is None and "algorithm" not in settings:
+        raise BadInput(
+            f"{source} extends no preset. Make its first line, for example: "
+            f'extends = "{presets()[0]}"'
+        )
+    if base is not None and base not in presets():
+        raise BadInput(
+            f"{source}: extends = {base!r} is not a preset. Choose from {', '.join(presets())}."
+        )
+    return Recipe(path.stem, _preset(base) if base else Layer(), Layer(source, settings), given)
+
+
+def parse_assignments(assignments: Iterable[str]) -> Settings:
+    """Reads `key=value` flags. A value is TOML, or else a bare string."""
+    settings: Settings = {}
+    for assignment in assignments:
+        key, equals, text = (piece.strip() for piece in assignment.partition("="))
+        if not key or not equals:
+            raise BadInput(f"--set {assignment}: write it as key=value.")
+        try:
+            settings |= flatten({key: tomllib.loads(f"value = {text}")["value"]})
+        except tomllib.TOMLDecodeError:
+            settings[key] = text
+    return settings
+
+
+def _preset(name: str) -> Layer:
+    return Layer(name, _read(PRESETS / f"{name}.toml"))
+
+
+def _read(path: Path) -> Settings:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise BadInput(f"{path} is over 1 MB, too large to be a file of settings.")
+        return flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path} is not valid TOML: {error}.") from None

@@ -1,0 +1,75 @@
+"""Turns a recipe into a run's config: for a first start, or over the saved one on resuming."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from volley.config.recipe import Layer, Recipe
+from volley.config.schema import RunConfig
+from volley.config.settings import Settings, flatten, validate, within
+from volley.config.sizing import SIZED, size_fleet
+from volley.errors import BadInput
+
+FindDevice = Callable[[str], str]
+"""Maps the device that was asked for to one that works here."""
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A config, with what a later start needs in order to tell what the user has changed."""
+
+    config: RunConfig
+    preset: str
+    file: Settings
+    sized: list[str]  # settings that follow the machine, because nobody gave them
+
+
+def first_start(
+    recipe: Recipe, *, minutes: float | None, find_device: FindDevice, cores: int
+) -> Resolved:
+    horizon = Layer("--minutes", {"horizon_minutes": minutes} if minutes else {})
+    layers = [recipe.preset, horizon, recipe.file, recipe.flags]
+    config, sized = _resolve(layers, find_device, cores)
+    return Resolved(config, recipe.preset.source, recipe.file.settings, sized)
+
+
+def resume(recipe: Recipe, saved: Resolved, *, find_device: FindDevice, cores: int) -> Resolved:
+    """The saved config, changed only by flags, by edits to the file, or by another preset."""
+    before = flatten(saved.config.model_dump())
+    kept = {key: value for key, value in before.items() if key not in saved.sized}
+    edits = {k: v for k, v in recipe.file.settings.items() if saved.file.get(k) != v}
+    layers = [Layer("", kept), Layer(recipe.file.source, edits), recipe.flags]
+    if recipe.preset.source != saved.preset:
+        layers[1:2] = [recipe.preset, recipe.file]
+    config, sized = _resolve(layers, find_device, cores)
+
+    way_out = "Give --run a new folder, and add --from to start from this run's weights."
+    if (config.device == "stub") != (saved.config.device == "stub"):
+        raise BadInput(
+            f"This run is on {saved.config.device} and cannot go on with {config.device}: "
+            "stub runs and real ones do not mix. Give --run a new folder."
+        )
+    for key, (old, new) in changes(saved.config, config).items():
+        if within(key, config.FIXED):
+            raise BadInput(f"{key} is {old!r} in this run, and cannot become {new!r}. {way_out}")
+    return Resolved(config, recipe.preset.source, recipe.file.settings, sized)
+
+
+def changes(old: RunConfig, new: RunConfig) -> dict[str, tuple[object, object]]:
+    before, after = flatten(old.model_dump()), flatten(new.model_dump())
+    return {key: (before.get(key), now) for key, now in after.items() if before.get(key) != now}
+
+
+def _resolve(
+    layers: list[Layer], find_device: FindDevice, cores: int
+) -> tuple[RunConfig, list[str]]:
+    def merged(device: str) -> tuple[RunConfig, Settings]:
+        settings = {k: v for layer in layers for k, v in layer.on(device).items()}
+        sources = {key: layer.source for layer in layers for key in layer.on(device)}
+        return validate(settings, sources), settings
+
+    asked = merged("cpu")[0].device
+    merged("cuda")  # a mistake under [cuda] is reported on any machine
+    device = find_device(asked)
+    settings = merged(device)[1] | {"device": device}
+    sized = [key for key in SIZED if key not in settings]
+    return validate(size_fleet(settings, device=device, cores=cores) | settings), sized

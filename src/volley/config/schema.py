@@ -1,0 +1,69 @@
+"""The settings that every run has. An algorithm's config adds its own sections."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Backend = Literal["auto", "native", "onnx", "onnx-int8", "torch", "torch-bf16"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Row:
+    """The fixed shape of a model's input or output: `width` numbers of a numpy `dtype`."""
+
+    dtype: str
+    width: int
+
+
+@dataclass(frozen=True)
+class Signature:
+    inputs: Row
+    outputs: Row
+
+
+class Fleet(Section):
+    """`actors`, `dispatchers` and the threads are sized to the machine where they are not given."""
+
+    actors: int = Field(1, ge=0, le=1024)
+    dispatchers: int = Field(0, ge=0, le=64)
+    games: int = Field(0, ge=0, le=1 << 20)
+    groups: int = Field(2, ge=1, le=8)
+    batch_rows: int = Field(256, ge=1, le=1 << 16)
+    flush_ms: float = Field(2.0, ge=0, le=1000)
+    backend: Backend = "auto"
+    worker_threads: int = Field(1, ge=1, le=256)
+    learner_threads: int = Field(1, ge=1, le=256)
+    training: bool = True
+
+
+class Store(Section):
+    publish_seconds: float = Field(3.0, ge=0.05)
+    checkpoint_seconds: float = Field(30.0, ge=0.05)
+    weights_mb: int = Field(256, ge=1)
+    replay_mb: int = Field(128, ge=1)
+    metrics_mb: int = Field(64, ge=1)
+    log_mb: int = Field(8, ge=1)
+
+
+class RunConfig(Section):
+    FIXED: ClassVar[tuple[str, ...]] = ("algorithm", "seed")
+    """Settings, or whole sections, that a run cannot change once it has started."""
+
+    algorithm: str
+    seed: int = Field(0, ge=0, lt=1 << 63)
+    device: Literal["auto", "cpu", "cuda", "stub"] = "auto"
+    horizon_minutes: float = Field(60.0, gt=0)
+    fleet: Fleet = Fleet()
+    store: Store = Store()
+
+    def signatures(self) -> dict[str, Signature]:
+        """The rows of each model that the worker serves. With none, no worker starts."""
+        return {}
+
+    def check_origin(self, origin: Self) -> None:
+        """Raises `BadInput` if this run cannot start from a run with that config."""

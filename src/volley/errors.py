@@ -1,0 +1,13 @@
+"""Errors that reach the user as one message, with no traceback."""
+
+
+class Failure(Exception):
+    """Something went wrong that the message explains in full."""
+
+    exit_code = 1
+
+
+class BadInput(Failure):
+    """The user asked for something impossible. The message names the cause and the way out."""
+
+    exit_code = 2

@@ -1,0 +1,1 @@
+"""What the services and their launchers share, whatever the algorithm."""

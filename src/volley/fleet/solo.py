@@ -1,0 +1,81 @@
+"""`--actors 0`: search, inference and training take turns in one process, with no sockets."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from volley import plugin
+from volley.config.schema import RunConfig
+from volley.fleet.actors import stream_seed
+from volley.fleet.status import Process, StatusWriter
+from volley.fleet.trainer import Trainer
+from volley.nets.backends import backends
+from volley.plugin import Group
+from volley.store import weights
+from volley.store.journal import Journal
+from volley.store.run import Counter, RunFolder
+
+if TYPE_CHECKING:
+    from volley.plugin import Evaluate
+
+_GAMES = 64
+_STATUS_SECONDS = 0.5
+
+
+class Solo:
+    """`clock` times the schedules; with `time.process_time`, a busy machine does not change them."""
+
+    def __init__(
+        self, run: RunFolder, config: RunConfig, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._config = config
+        self._journal = Journal(run / "replay")
+        self._writer = StatusWriter(run, config)
+        self.status = self._writer.status
+        self.status.services = [Process.of("learner")]
+        self.trainer = Trainer(run, config, clock)
+        self._actor = Counter(run / "ids.json").take()
+        actor = plugin.part(config.algorithm, "actor")
+        self._group: Group = actor.group(config, stream_seed(config.seed, self._actor, 0))
+        self._backends = backends(config)
+        self._models: dict[str, Evaluate] = {}
+        self._version = self._sequence = 0
+        self._written = time.monotonic()
+
+    def turn(self) -> None:
+        """One batch of search and inference, and whatever training it makes due."""
+        trainer, group, status = self.trainer, self._group, self.status
+        if self._version != trainer.published.version:
+            self._version = status.worker_version = trainer.published.version
+            for model, tensors in weights.unpack(trainer.published.data).items():
+                self._models[model] = self._backends[model].load(tensors)
+                status.backend = self._backends[model].name
+        steps = group.steps
+        group.steer(self._config.fleet.games or _GAMES, trainer.learner.directive())
+        if request := group.request():
+            started = time.monotonic()
+            outputs = self._models[request.model](request.rows)
+            status.busy_seconds += time.monotonic() - started
+            dtype = self._config.signatures()[request.model].outputs.dtype
+            group.deliver(outputs.astype(dtype, copy=False), self._version)
+            status.evaluations += len(request.rows)
+            status.batches += 1
+        status.simulations += group.steps - steps
+        if experience := group.collect():
+            self._sequence += 1
+            self._journal.append(self._actor, self._sequence, experience)
+            trainer.add(experience, self._journal.ledger.rows)
+        while trainer.work():
+            pass
+        if time.monotonic() - self._written >= _STATUS_SECONDS:
+            self._written = time.monotonic()
+            self._journal.sync()
+            self._writer.write(self._journal.ledger, trainer)
+
+    def finish(self) -> None:
+        self._journal.close()
+        self.trainer.finish()
+        self.status.services = []
+        self._writer.write(self._journal.ledger, self.trainer, last=True)

@@ -1,0 +1,129 @@
+"""Drives an algorithm's learner: feeds it, steps it, publishes its weights and saves it."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from volley import plugin
+from volley.config.schema import RunConfig
+from volley.errors import Failure
+from volley.nets.stub import StubLearner
+from volley.plugin import Experience, Learner
+from volley.store import journal, weights
+from volley.store.checkpoints import Progress, load_checkpoint, save_checkpoint
+from volley.store.run import Counter, RunFolder
+
+log = logging.getLogger(__name__)
+
+_LOSS_STEPS = 50  # reported losses are averages over about this many steps
+_PRUNE_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Published:
+    version: int
+    data: bytes
+
+
+class Trainer:
+    """One thread calls its methods. Others may read its attributes, which are replaced whole."""
+
+    def __init__(
+        self, run: RunFolder, config: RunConfig, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._run, self._config, self._clock = run, config, clock
+        self._shelf = weights.WeightsShelf(run)
+        self._versions = Counter(run / "versions.json")
+        self.learner: Learner = (
+            StubLearner(config)
+            if config.device == "stub"
+            else plugin.part(config.algorithm, "learner").learner(config)
+        )
+        self.losses: Mapping[str, float] = {}
+        self.statistics: Mapping[str, float] = {}
+        self.spared: set[int] = set()  # versions that a job names
+        self.progress = Progress()
+        self._restore()
+        self._ticked = self._saved = self._pruned = clock()
+        self._publish()
+
+    def _restore(self) -> None:
+        replay = self._run / "replay"
+        self._rows = journal.read_ledger(replay).rows
+        for experience, total in journal.read_newest(replay, self.learner.rows_needed(self._rows)):
+            self.learner.add(experience, total)
+        if saved := load_checkpoint(self._run / "checkpoints"):
+            self.learner.restore(saved[0])
+            self.progress = saved[1]
+        elif (origin := self._run / "origin.safetensors").exists():
+            self.learner.inherit(weights.unpack(origin.read_bytes()))
+
+    def add(self, experience: Experience, total_rows: int) -> None:
+        self._rows = total_rows
+        self.learner.add(experience, total_rows)
+
+    def behind(self) -> bool:
+        return self._config.fleet.training and self.learner.behind()
+
+    def work(self) -> bool:
+        """Takes one step if one is due, and does whatever else is. False if there was no step."""
+        now, store = self._clock(), self._config.store
+        self.progress.seconds += now - self._ticked
+        self._ticked = now
+        horizon = 60 * self._config.horizon_minutes
+        losses = None
+        if self._config.fleet.training:
+            losses = self.learner.step(self.progress.seconds / horizon)
+        if losses:
+            self.progress.train_steps += 1
+            self._stale = True
+            old = self.losses or losses
+            self.losses = {k: old[k] + (v - old[k]) / _LOSS_STEPS for k, v in losses.items()}
+        changed = self._stale or self._config.device == "stub"
+        if changed and now - self._published_at >= store.publish_seconds:
+            self._publish()
+        if now - self._saved >= store.checkpoint_seconds:
+            self._save()
+        if now - self._pruned >= _PRUNE_SECONDS:
+            self._pruned = now
+            self.statistics = self.learner.statistics()
+            self._prune()
+        return losses is not None
+
+    def finish(self) -> None:
+        self._save()
+        if self._stale:
+            self._publish()
+        self.statistics = self.learner.statistics()
+
+    def _finite_weights(self) -> Mapping[str, "plugin.Tensors"]:
+        models = self.learner.weights()
+        if not all(np.isfinite(a).all() for arrays in models.values() for a in arrays.values()):
+            raise Failure(
+                "The weights are no longer finite, so they were neither published nor saved. "
+                "Resume to go on from the last checkpoint, with a lower learning rate."
+            )
+        return models
+
+    def _publish(self) -> None:
+        data = weights.pack(self._finite_weights())
+        version = self._versions.take()
+        self._shelf.put(version, data)
+        self.published = Published(version, data)
+        self._published_at, self._stale = self._clock(), False
+
+    def _save(self) -> None:
+        self._finite_weights()
+        save_checkpoint(self._run / "checkpoints", self.learner.snapshot(), self.progress)
+        self._shelf.prune(self._config.store.weights_mb << 20, self.spared)
+        self._saved = self._clock()
+
+    def _prune(self) -> None:
+        journal.prune(
+            self._run / "replay",
+            keep_from_row=self._rows - self.learner.rows_needed(self._rows),
+            budget_bytes=self._config.store.replay_mb << 20,
+        )

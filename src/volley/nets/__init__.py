@@ -1,0 +1,1 @@
+"""Ways to run and train a net, whatever it is for."""

@@ -1,0 +1,47 @@
+"""From a run's config to something that evaluates rows, on whichever device it names."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
+
+from volley import plugin
+from volley.config.schema import RunConfig, Signature
+from volley.nets.stub import StubModel
+
+if TYPE_CHECKING:
+    from volley.plugin import Evaluate, Tensors
+
+
+class Backend(Protocol):
+    name: str
+
+    def load(self, weights: Tensors) -> Evaluate:
+        """The result may be called from several threads. Dropping it frees the model."""
+
+
+class _StubBackend:
+    name = "stub"
+
+    def __init__(self, signature: Signature) -> None:
+        self._model = StubModel(signature)
+
+    def load(self, weights: Tensors) -> Evaluate:
+        return self._model
+
+
+def backends(config: RunConfig) -> dict[str, Backend]:
+    """By model. Only a real device loads torch."""
+    fleet = config.fleet
+    if config.device == "stub":
+        return {name: _StubBackend(signature) for name, signature in config.signatures().items()}
+    models = plugin.part(config.algorithm, "model").models(config)
+    if config.device == "cuda":
+        from volley.nets.cuda import CudaBackend
+
+        return {
+            name: CudaBackend(model, lanes=fleet.worker_threads, batch_rows=fleet.batch_rows)
+            for name, model in models.items()
+        }
+    from volley.nets.cpu import FastestBackend
+
+    return {name: FastestBackend(model, fleet.backend) for name, model in models.items()}

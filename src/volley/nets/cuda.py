@@ -1,0 +1,110 @@
+"""Runs a model on a GPU: half precision, pinned buffers, and CUDA graphs over a few batch sizes.
+
+Each of the worker's threads takes a lane with its own stream and buffers, so one lane's copies
+overlap another's compute. New weights are copied into tensors that the graphs already read, so a
+swap captures nothing again and allocates nothing that stays.
+"""
+
+from __future__ import annotations
+
+import logging
+import queue
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from volley.plugin import Model
+
+if TYPE_CHECKING:
+    from volley.plugin import Array, Evaluate, Tensors
+
+log = logging.getLogger(__name__)
+
+_SMALLEST_BATCH = 32
+
+
+def batch_sizes(largest: int) -> list[int]:
+    """Sizes to capture, ascending. Each is 2/3 of the next, so little of a batch is padding."""
+    sizes = [largest]
+    while sizes[0] > _SMALLEST_BATCH:
+        sizes.insert(0, max(_SMALLEST_BATCH, sizes[0] * 2 // 3 // 16 * 16))
+    return sizes
+
+
+class _Lane:
+    def __init__(self, module: nn.Module, example: Tensor, largest: int) -> None:
+        self._module = module.to("cuda", torch.float16)
+        self._loaded: Tensors | None = None
+        self._stream = torch.cuda.Stream()
+        self._done = torch.cuda.Event(blocking=True)  # waits asleep, and leaves the core to actors
+        self._host_rows = example.new_zeros(largest, example.shape[1]).pin_memory()
+        kind = torch.float16 if example.is_floating_point() else example.dtype
+        self._rows = self._host_rows.to("cuda", kind)
+        self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
+        torch.cuda.synchronize()
+
+        with torch.cuda.stream(self._stream):
+            self._outputs = self._module(self._rows)
+            self._host_outputs = torch.empty_like(self._outputs, device="cpu", pin_memory=True)
+        pool = torch.cuda.graph_pool_handle()
+        for size in reversed(batch_sizes(largest)):
+            with torch.cuda.stream(self._stream):
+                self._module(self._rows[:size])  # cuDNN must choose its kernels before a capture
+            self._graphs[size] = graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, pool, self._stream, capture_error_mode="thread_local"):
+                self._outputs[:size].copy_(self._module(self._rows[:size]))
+
+    @torch.no_grad()
+    def run(self, weights: Tensors, rows: Array) -> Array:
+        count = len(rows)
+        self._host_rows.numpy()[:count] = rows
+        with torch.cuda.stream(self._stream):
+            if weights is not self._loaded:
+                self._module.load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
+                self._loaded = weights
+            self._rows[:count].copy_(self._host_rows[:count], non_blocking=True)
+            self._graphs[min(size for size in self._graphs if size >= count)].replay()
+            self._host_outputs[:count].copy_(self._outputs[:count], non_blocking=True)
+            self._done.record()
+        self._done.synchronize()
+        outputs: Array = self._host_outputs.numpy()[:count].copy()
+        return outputs
+
+
+class CudaBackend:
+    name = "cuda-fp16"
+
+    def __init__(self, model: Model, *, lanes: int, batch_rows: int) -> None:
+        torch.set_num_threads(1)
+        torch.backends.cudnn.benchmark = True
+        self._model, self._count, self._largest = model, lanes, batch_rows
+        self._lanes: queue.SimpleQueue[_Lane] | None = None
+
+    def load(self, weights: Tensors) -> Evaluate:
+        if self._lanes is None:
+            self._lanes = queue.SimpleQueue()
+            example = torch.tensor(self._model.examples(1))
+            for _ in range(self._count):
+                self._lanes.put(_Lane(self._model.module(weights), example, self._largest))
+        lanes = self._lanes
+
+        def evaluate(rows: Array) -> Array:
+            lane = lanes.get()
+            try:
+                parts = np.split(rows, range(self._largest, len(rows), self._largest))
+                outputs = np.concatenate([lane.run(weights, part) for part in parts])
+            finally:
+                lanes.put(lane)
+            return outputs if np.isfinite(outputs).all() else self._in_fp32(weights, rows)
+
+        return evaluate
+
+    @torch.inference_mode()
+    def _in_fp32(self, weights: Tensors, rows: Array) -> Array:
+        log.warning("half precision overflowed, so a batch is redone in fp32")
+        module = self._model.module(weights).cuda()
+        outputs: Array = module(torch.tensor(rows, device="cuda")).cpu().numpy()
+        del module
+        return outputs

@@ -1,0 +1,51 @@
+"""Muon (Jordan et al., 2024): momentum, with each matrix's update made orthogonal.
+
+torch has its own, but that takes only 2-D parameters and works in bf16, which most CPUs emulate.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.95
+_ADAMW_RMS = 0.2  # updates are scaled to AdamW's usual size, so that both share a learning rate
+
+
+class Muon(torch.optim.Optimizer):
+    """For parameters whose last axis is the outputs."""
+
+    def __init__(self, parameters: Iterable[Tensor], *, lr: float, weight_decay: float) -> None:
+        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            by_shape = defaultdict(list)
+            for parameter in group["params"]:
+                by_shape[parameter.shape].append(parameter)
+            for parameters in by_shape.values():
+                directions = torch.stack([self._direction(p) for p in parameters])
+                rate = group["lr"] * _ADAMW_RMS * max(directions.shape[1:]) ** 0.5
+                for parameter, update in zip(parameters, orthogonalised(directions), strict=True):
+                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                    parameter.sub_(update.view_as(parameter), alpha=rate)
+
+    def _direction(self, parameter: Tensor) -> Tensor:
+        """Nesterov momentum, as a matrix."""
+        gradient, state = parameter.grad, self.state[parameter]
+        assert gradient is not None
+        if not state:
+            state["momentum"] = torch.zeros_like(parameter)
+        state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
+        return gradient.lerp(state["momentum"], _MOMENTUM).flatten(0, -2)
+
+
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Moves the singular values of each `[rows, columns]` matrix near 1, by Newton-Schulz steps."""
+    x: Tensor = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = x.mT @ x
+        x = torch.baddbmm(x, x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
+    return x

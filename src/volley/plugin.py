@@ -1,0 +1,169 @@
+"""What an algorithm gives the fleet.
+
+An algorithm is a folder of this package, or any package named by its dotted path. Its parts load
+separately, so that a process pays only for the one it needs:
+
+    config.py   `Config`, a subclass of `RunConfig`
+    actor.py    `group(config, seed) -> Group`, and `job(config, job) -> JobRun` if it has jobs
+    model.py    `models(config) -> dict[str, Model]`
+    learner.py  `learner(config) -> Learner`
+    report.py   `commands` (a Typer), `highlights(status)`, and `peer_rate(config, seconds)`
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from volley.errors import BadInput
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from torch import nn
+
+    from volley.wire.messages import Job
+
+    Array = NDArray[Any]
+    Tensors = dict[str, Array]
+    Evaluate = Callable[[Array], Array]
+
+LATEST = 0
+"""The weights version that a request names to get the newest."""
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    rows: Array
+    version: int = LATEST
+
+
+@dataclass(frozen=True)
+class Experience:
+    """Finished games. The fleet stores `parts` unread, and counts `games` and `rows`."""
+
+    games: int
+    rows: int
+    parts: Sequence[bytes]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that a learner needs to go on, apart from its experience."""
+
+    tensors: Tensors = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)  # as JSON
+
+
+class Asker(Protocol):
+    """Work that alternates with inference: each request gets its outputs before the next."""
+
+    def request(self) -> Request | None:
+        """Works until it needs a model. None if it has nothing more to do."""
+
+    def deliver(self, outputs: Array, version: int) -> None: ...
+
+
+class Group(Asker, Protocol):
+    """Games that advance together."""
+
+    @property
+    def steps(self) -> int:
+        """Simulations or env steps so far."""
+
+    def steer(self, games: int, directive: bytes) -> None:
+        """Sets how many games to keep going, and passes on the learner's directive."""
+
+    def collect(self) -> Experience | None:
+        """Takes what has finished since the last call."""
+
+
+class JobRun(Asker, Protocol):
+    def result(self) -> bytes:
+        """Called once `request` has returned None."""
+
+
+class Model(Protocol):
+    tolerance: Array
+    """For each output column, the RMS error that a back end may have against fp32."""
+
+    def examples(self, count: int) -> Array:
+        """Typical input rows."""
+
+    def module(self, weights: Tensors) -> nn.Module:
+        """Maps input rows to output rows, in any floating type."""
+
+    def native(self, weights: Tensors) -> Evaluate | None:
+        """The model's own CPU kernels, if it has any."""
+
+
+class Learner(Protocol):
+    """Every method is called from one thread, off the socket loop. The defaults do nothing."""
+
+    step_seconds: float = 60
+    """How long one `step` may take."""
+
+    def rows_needed(self, total_rows: int) -> int:
+        """How many of the newest rows must stay on disk, and are added again on resuming."""
+        return 0
+
+    def add(self, experience: Experience, total_rows: int) -> None:
+        """Takes experience that is on disk. `total_rows` counts the run's rows, with these."""
+        return
+
+    def step(self, progress: float) -> Mapping[str, float] | None:
+        """Trains once and returns its losses, or None if it has to wait for experience.
+
+        `progress` is the share of the horizon that has passed, and may exceed 1.
+        """
+        return None
+
+    def behind(self) -> bool:
+        """Whether the actors should wait for it. Never true while `step` waits for them."""
+        return False
+
+    def weights(self) -> Mapping[str, Tensors]:
+        """By model."""
+
+    def inherit(self, weights: Mapping[str, Tensors]) -> None:
+        """Starts from another run's weights, after that run's experience has been added."""
+        return
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        return
+
+    def statistics(self) -> Mapping[str, float]:
+        return {}
+
+    def directive(self) -> bytes:
+        return b""
+
+    def jobs(self) -> Sequence[Job]:
+        """Takes the jobs that have come up since the last call."""
+        return ()
+
+    def job_done(self, job: Job, result: bytes) -> None:
+        return
+
+
+def algorithms() -> list[str]:
+    """The names of the built-in algorithms."""
+    return sorted(path.parent.name for path in Path(__file__).parent.glob("*/learner.py"))
+
+
+def part(algorithm: str, name: Literal["config", "actor", "model", "learner", "report"]) -> Any:
+    package = algorithm if "." in algorithm else f"volley.{algorithm}"
+    try:
+        return import_module(f"{package}.{name}")
+    except ModuleNotFoundError as error:
+        if not f"{package}.{name}".startswith(error.name or ""):
+            raise
+        raise BadInput(
+            f"algorithm: there is no {algorithm!r}. Choose from {', '.join(algorithms())}."
+        ) from None

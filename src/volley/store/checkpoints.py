@@ -1,0 +1,60 @@
+"""Checkpoints: a learner's whole state, in one safetensors file with JSON in its header."""
+
+import json
+import logging
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from volley.errors import BadInput
+from volley.plugin import Snapshot
+from volley.store.files import numbered, write_atomically
+
+log = logging.getLogger(__name__)
+
+_SUFFIX = ".safetensors"
+_KEPT = 3
+
+
+@dataclass
+class Progress:
+    train_steps: int = 0
+    seconds: float = 0.0  # of training, over all starts
+
+
+def save_checkpoint(folder: Path, snapshot: Snapshot, progress: Progress) -> None:
+    folder.mkdir(exist_ok=True)
+    header = {"progress": json.dumps(asdict(progress)), "values": json.dumps(snapshot.values)}
+    data = safetensors.numpy.save(snapshot.tensors, header | {"crc32": _checksum(snapshot)})
+    older = numbered(folder, _SUFFIX)
+    write_atomically(folder / f"{max(older, default=0) + 1:08}{_SUFFIX}", data)
+    for path in list(older.values())[: 1 - _KEPT]:
+        path.unlink()
+
+
+def load_checkpoint(folder: Path) -> tuple[Snapshot, Progress] | None:
+    """The newest that is sound, or None if there has never been one."""
+    paths = list(numbered(folder, _SUFFIX).values())
+    for path in reversed(paths):
+        try:
+            with safe_open(path, "numpy") as file:
+                header = file.metadata()
+            snapshot = Snapshot(safetensors.numpy.load_file(path), json.loads(header["values"]))
+            if header["crc32"] != _checksum(snapshot):
+                raise ValueError("its checksum is wrong")
+            return snapshot, Progress(**json.loads(header["progress"]))
+        except (SafetensorError, ValueError, KeyError, TypeError) as error:
+            log.warning("%s is damaged (%s); trying the one before", path, error)
+    if paths:
+        raise BadInput(f"Every checkpoint in {folder} is damaged. Start a new run with --from.")
+    return None
+
+
+def _checksum(snapshot: Snapshot) -> str:
+    checksum = zlib.crc32(json.dumps(snapshot.values).encode())
+    for _, array in sorted(snapshot.tensors.items()):
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    return str(checksum)

@@ -1,0 +1,60 @@
+"""A run's history of figures, as JSON Lines and for TensorBoard."""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from volley.store.files import write_atomically
+from volley.store.run import RunFolder
+
+
+def read_metrics(path: Path) -> Iterator[dict[str, float]]:
+    """The lines of `metrics.jsonl` that are whole."""
+    for line in path.read_bytes().splitlines():
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            figures = json.loads(line)
+            if figures.pop("crc32") == zlib.crc32(json.dumps(figures).encode()):
+                yield figures
+
+
+def _line(figures: Mapping[str, float]) -> bytes:
+    checksum = zlib.crc32(json.dumps(figures).encode())
+    return json.dumps({**figures, "crc32": checksum}).encode() + b"\n"
+
+
+class MetricsLog:
+    """Half of the budget goes to each form. JSON Lines are thinned, and old event files deleted."""
+
+    def __init__(self, run: RunFolder, budget_bytes: int) -> None:
+        from tensorboard.summary import Writer
+
+        self._path, self._events = run / "metrics.jsonl", run / "tensorboard"
+        self._budget = budget_bytes // 2
+        self._open_writer = lambda: Writer(str(self._events))
+        self._writer = self._open_writer()
+        if self._path.exists():
+            self._rewrite(every=1)  # drops a torn last line, which would spoil the next
+
+    def record(self, figures: Mapping[str, float]) -> None:
+        with self._path.open("ab") as file:
+            file.write(_line(figures))
+        for name, value in figures.items():
+            self._writer.add_scalar(name, value, step=int(figures["games"]))
+        self._writer.flush()
+
+        if self._path.stat().st_size > self._budget:
+            self._rewrite(every=2)
+        *older, newest = sorted(self._events.glob("events.*"))
+        while older and sum(path.stat().st_size for path in (*older, newest)) > self._budget:
+            older.pop(0).unlink()
+        if newest.stat().st_size > self._budget // 4:
+            self.close()
+            self._writer = self._open_writer()
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _rewrite(self, *, every: int) -> None:
+        write_atomically(self._path, b"".join(map(_line, list(read_metrics(self._path))[::every])))

@@ -1,0 +1,96 @@
+"""Published weights: one safetensors file for each version, holding every model."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from volley.errors import BadInput
+from volley.store.files import numbered, write_atomically
+from volley.store.run import RunFolder
+
+if TYPE_CHECKING:
+    from volley.plugin import Tensors
+
+_SUFFIX = ".safetensors"
+
+
+def pack(weights: Mapping[str, Tensors]) -> bytes:
+    flat = {f"{model}/{name}": a for model, arrays in weights.items() for name, a in arrays.items()}
+    return safetensors.numpy.save(flat)
+
+
+def unpack(data: bytes) -> dict[str, Tensors]:
+    weights: dict[str, Tensors] = {}
+    for key, array in safetensors.numpy.load(data).items():
+        model, _, name = key.partition("/")
+        weights.setdefault(model, {})[name] = array
+    return weights
+
+
+class WeightsShelf:
+    def __init__(self, run: RunFolder) -> None:
+        self._run = run
+        self._folder = run / "weights"
+
+    def versions(self) -> dict[int, Path]:
+        return numbered(self._folder, _SUFFIX)
+
+    def put(self, version: int, data: bytes) -> None:
+        self._folder.mkdir(exist_ok=True)
+        write_atomically(self._path(version), data)
+
+    def get(self, version: int) -> bytes | None:
+        try:
+            return self._path(version).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def load(self, version: int) -> dict[str, Tensors]:
+        try:
+            return unpack(self._path(version).read_bytes())
+        except (OSError, SafetensorError) as error:
+            raise BadInput(f"{self._path(version)} cannot be read: {error}") from None
+
+    def prune(self, budget_bytes: int, spared: Collection[int] = ()) -> None:
+        versions = self.versions()
+        room = budget_bytes // max(versions.values()).stat().st_size
+        for version in set(versions) - milestones(list(versions), room) - set(spared):
+            versions[version].unlink()
+
+    def _path(self, version: int) -> Path:
+        return self._folder / f"{version:08}{_SUFFIX}"
+
+
+def milestones(versions: list[int], room: int) -> set[int]:
+    """Up to `room` of the ascending versions: the newest few, and evenly spaced older ones."""
+    recent = min(20, max(2, room // 4))
+    older, spacing = versions[:-recent], 1
+    while len(older) > max(0, room - recent):
+        spacing *= 2
+        older = [version for version in older if version % spacing == 0]
+    return {*older, *versions[-recent:]}
+
+
+def find_weights(name: str) -> tuple[RunFolder, int]:
+    """The run and the version that `RUN`, `RUN@VERSION` or `RUN@best` means."""
+    path, _, label = name.rpartition("@")
+    if not path or Path(name).exists():
+        path, label = name, "latest"
+    run = RunFolder(Path(path))
+    if run.config().device == "stub":
+        raise BadInput(f"{run} ran on the stub device, which trains no net.")
+    versions = list(WeightsShelf(run).versions())
+    if not versions:
+        raise BadInput(f"{run} has published no weights yet.")
+    # Runs keep no ratings, and the averaged weights improve steadily: the best is the latest.
+    if label in ("latest", "best"):
+        return run, versions[-1]
+    if not label.isdecimal() or int(label) not in versions:
+        kept = ", ".join(map(str, versions if len(versions) <= 8 else versions[:: len(versions) // 7]))
+        raise BadInput(f"{run} has no version {label}. It has {kept}; the latest is {versions[-1]}.")
+    return run, int(label)

@@ -1,0 +1,1 @@
+"""The wire contract in code. `proto/README.md` is its specification."""

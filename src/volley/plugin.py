@@ -7,7 +7,7 @@ separately, so that a process pays only for the one it needs:
     actor.py    `group(config, seed) -> Group`, and `job(config, job) -> JobRun` if it has jobs
     model.py    `models(config) -> dict[str, Model]`
     learner.py  `learner(config) -> Learner`
-    report.py   `commands` (a Typer), `highlights(status)`, and `peer_rate(config, seconds)`
+    report.py   `commands` (a Typer), and `peer_rate(config, weights, seconds)` for `volley bench`
 """
 
 from __future__ import annotations
@@ -18,17 +18,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from numpy.typing import NDArray
+
 from volley.errors import BadInput
+from volley.wire.messages import Job
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
     from torch import nn
 
-    from volley.wire.messages import Job
-
-    Array = NDArray[Any]
-    Tensors = dict[str, Array]
-    Evaluate = Callable[[Array], Array]
+Array = NDArray[Any]
+Tensors = dict[str, Array]
+Evaluate = Callable[[Array], Array]
 
 LATEST = 0
 """The weights version that a request names to get the newest."""

@@ -57,26 +57,12 @@ struct Grid {
     // Where a step can land without having wrapped round an edge.
     static constexpr Bits kLanding = kAll & ~(DX > 0 ? kLeft : DX < 0 ? kRight : 0);
 
-    static Bits shift(Bits set, int steps) {
+    static Bits step(Bits set) {
       if constexpr (kOffset > 0) {
-        return set << (kOffset * steps);
+        return (set << kOffset) & kLanding;
       } else {
-        return set >> (-kOffset * steps);
+        return (set >> -kOffset) & kLanding;
       }
-    }
-    static Bits step(Bits set) { return shift(set, 1) & kLanding; }
-
-    // Empty squares that a slide from `from` reaches, by doubling (a Kogge-Stone fill).
-    static Bits slide(Bits from, Bits empty) {
-      const Bits open1 = empty & kLanding;
-      const Bits open2 = open1 & shift(open1, 1);
-      const Bits open4 = open2 & shift(open2, 2);
-      Bits reached = open1 & shift(from, 1);
-      reached |= open1 & shift(reached, 1);
-      reached |= open2 & shift(reached, 2);
-      reached |= open4 & shift(reached, 4);
-      if constexpr (N > 9) reached |= open1 & shift(reached, 1);
-      return reached;
     }
   };
 
@@ -90,13 +76,6 @@ struct Grid {
     visit(Direction<-1, -1>{});
     visit(Direction<1, -1>{});
     visit(Direction<-1, 1>{});
-  }
-
-  // Empty squares one queen's move from any square of `from`.
-  static Bits queen_moves(Bits from, Bits empty) {
-    Bits reached = 0;
-    each_direction([&](auto direction) { reached |= direction.slide(from, empty); });
-    return reached;
   }
 
   // The set and every square that touches it.

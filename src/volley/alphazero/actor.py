@@ -1,15 +1,8 @@
 """Self-play. Python runs once for each batch; the games and their trees are in C++."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from volley.alphazero.config import MODEL, Config
 from volley.alphazero.search import sample_dtype, self_play
-from volley.plugin import Experience, Group, Request
-
-if TYPE_CHECKING:
-    from volley.plugin import Array
+from volley.plugin import Array, Experience, Group, Request
 
 
 class SelfPlay:

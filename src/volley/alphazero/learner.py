@@ -1,11 +1,8 @@
 """Trains the net on the replay window."""
 
-from __future__ import annotations
-
 import logging
 from collections import deque
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -19,10 +16,7 @@ from volley.errors import Failure
 from volley.nets.muon import Muon
 from volley.nets.precision import half_type
 from volley.nets.state import arrays_of, load_into, tensors_under
-from volley.plugin import Experience, Learner, Snapshot
-
-if TYPE_CHECKING:
-    from volley.plugin import Tensors
+from volley.plugin import Experience, Learner, Snapshot, Tensors
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +42,8 @@ class AlphaZero(Learner):
         self._scaler = torch.GradScaler(config.device, enabled=self._half is torch.float16)
         self._window = Window(config.replay, sample_dtype(config.game).itemsize)
         self._pace = Pace(
-            train.samples_per_row, slack=int(_SLACK_STEPS * train.batch_size / train.samples_per_row)
+            train.samples_per_row,
+            slack=int(_SLACK_STEPS * train.batch_size / train.samples_per_row),
         )
         self._recent: deque[np.void] = deque(maxlen=_RECENT_GAMES)
         self._steps = self._bad_steps = 0

@@ -1,9 +1,6 @@
 """The one model that the worker serves."""
 
-from __future__ import annotations
-
 import random
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -12,10 +9,7 @@ from volley import engine
 from volley.alphazero.config import MODEL, Config
 from volley.alphazero.native import native_net
 from volley.alphazero.net import Net
-from volley.plugin import Model
-
-if TYPE_CHECKING:
-    from volley.plugin import Array, Evaluate, Tensors
+from volley.plugin import Array, Evaluate, Model, Tensors
 
 _LOGIT_TOLERANCE = 0.1
 _VALUE_TOLERANCE = 0.03

@@ -1,16 +1,10 @@
 """Saved weights as a C++ net, which needs no torch."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from volley import engine
 from volley.alphazero.config import Config
-
-if TYPE_CHECKING:
-    from volley.plugin import Array, Evaluate, Tensors
+from volley.plugin import Array, Evaluate, Tensors
 
 
 def native_net(config: Config, weights: Tensors) -> Evaluate:

@@ -1,11 +1,8 @@
 """A trained net as a player, and the names by which all players are asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from volley import engine
 from volley.alphazero.config import MODEL, Config
@@ -16,10 +13,8 @@ from volley.amazons.openspiel import OpenSpielPlayer
 from volley.amazons.players import Budget, Turn, classical_player, greedy_player, random_player
 from volley.amazons.position import SIZES, Move
 from volley.errors import BadInput
+from volley.plugin import Evaluate, Tensors
 from volley.store.weights import WeightsShelf, find_weights
-
-if TYPE_CHECKING:
-    from volley.plugin import Evaluate, Tensors
 
 _MOST_SIMULATIONS = 1_000_000
 _PLAIN = {"random": random_player, "greedy": greedy_player}

@@ -43,6 +43,7 @@ def self_play(config: Config, seed: int) -> Any:
 def thinker(config: Config, simulations: int) -> Any:
     """The search for matches, which is the same however the run searched in self-play."""
     import os
+
     e = os.environ.get
     settings = engine.native.SearchSettings(
         simulations=simulations,

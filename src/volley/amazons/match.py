@@ -69,7 +69,9 @@ def play_match(
                 return
             for side, player in enumerate(sides):
                 waiting = [g for g in live if g.to_move == side and not g.position.lost]
-                for game, move in zip(waiting, player.moves([g.turn() for g in waiting]), strict=True):
+                for game, move in zip(
+                    waiting, player.moves([g.turn() for g in waiting]), strict=True
+                ):
                     game.play(move)
             for game in [game for game in live if game.position.lost]:
                 live.remove(game)

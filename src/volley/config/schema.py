@@ -1,8 +1,11 @@
 """The settings that every run has. An algorithm's config adds its own sections."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 Backend = Literal["auto", "native", "onnx", "onnx-int8", "torch", "torch-bf16"]
@@ -18,6 +21,14 @@ class Row:
 
     dtype: str
     width: int
+
+    @cached_property
+    def nbytes(self) -> int:
+        return np.dtype(self.dtype).itemsize * self.width
+
+    def view(self, data: bytes | memoryview) -> NDArray[Any]:
+        """Raw bytes as `[rows, width]`, without a copy."""
+        return np.frombuffer(data, self.dtype).reshape(-1, self.width)
 
 
 @dataclass(frozen=True)

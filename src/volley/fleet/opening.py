@@ -13,7 +13,7 @@ from volley.config.recipe import Recipe
 from volley.config.schema import RunConfig
 from volley.errors import BadInput
 from volley.nets.device import find_device
-from volley.store import journal, weights
+from volley.store import journal, logs, weights
 from volley.store.files import write_atomically
 from volley.store.run import Manifest, RunFolder
 
@@ -35,15 +35,21 @@ def open_run(
     folder = RunFolder(path or Path("runs", recipe.name))
     try:
         if folder.is_run():
-            return _resume(folder, recipe, origin)
-        if not folder.is_vacant():
+            opened = _resume(folder, recipe, origin)
+        elif folder.is_vacant():
+            opened = _create(folder, recipe, minutes, origin)
+        else:
             raise BadInput(f"{folder} holds something other than a run. Give --run a new folder.")
-        return _create(folder, recipe, minutes, origin)
+        for note in opened.notes:
+            logs.note(folder, note)
+        return opened
     except OSError as error:
         raise BadInput(f"{folder} cannot hold a run: {error.strerror}.") from None
 
 
-def _create(folder: RunFolder, recipe: Recipe, minutes: float | None, origin: str | None) -> OpenRun:
+def _create(
+    folder: RunFolder, recipe: Recipe, minutes: float | None, origin: str | None
+) -> OpenRun:
     resolved = resolve.first_start(
         recipe, minutes=minutes, find_device=find_device, cores=machine.cores()
     )
@@ -68,7 +74,9 @@ def _resume(folder: RunFolder, recipe: Recipe, origin: str | None) -> OpenRun:
         manifest = folder.manifest()
         # The command that made the run resumes it, even if it names --from.
         if origin and not _same_run(origin, manifest.origin):
-            raise BadInput(f"--from starts a new run, and {folder} exists. Give --run a new folder.")
+            raise BadInput(
+                f"--from starts a new run, and {folder} exists. Give --run a new folder."
+            )
         saved = manifest.resolved()
         resolved = resolve.resume(recipe, saved, find_device=find_device, cores=machine.cores())
         manifest = manifest.model_copy(update=_recorded(resolved))

@@ -1,24 +1,19 @@
 """`--actors 0`: search, inference and training take turns in one process, with no sockets."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from volley import plugin
 from volley.config.schema import RunConfig
-from volley.fleet.actors import stream_seed
-from volley.fleet.status import Process, StatusWriter
+from volley.fleet.process import Process
+from volley.fleet.shares import stream_seed
+from volley.fleet.status import StatusWriter
 from volley.fleet.trainer import Trainer
 from volley.nets.backends import backends
-from volley.plugin import Group
+from volley.plugin import Evaluate, Group
 from volley.store import weights
 from volley.store.journal import Journal
 from volley.store.run import Counter, RunFolder
-
-if TYPE_CHECKING:
-    from volley.plugin import Evaluate
 
 _GAMES = 64
 _STATUS_SECONDS = 0.5

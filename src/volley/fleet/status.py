@@ -1,17 +1,15 @@
 """How a run is doing: what its learner last wrote, checked against the disk and the processes."""
 
 import json
-import os
-import socket
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Self
 
-import psutil
 from pydantic import BaseModel
 
 from volley.config.schema import RunConfig
+from volley.fleet.process import Process
+from volley.fleet.traffic import Traffic
 from volley.fleet.trainer import Trainer
 from volley.store.files import write_json
 from volley.store.journal import Ledger, read_ledger
@@ -21,40 +19,6 @@ from volley.store.weights import WeightsShelf
 
 _RATE_SECONDS = 5.0
 _METRICS_SECONDS = 5.0
-
-
-class Process(BaseModel):
-    """Enough to tell a process from a later one that has its id."""
-
-    role: str
-    pid: int
-    host: str
-    born: float  # seconds after the machine's boot, which no change of the clock moves
-
-    @classmethod
-    def of(cls, role: str, pid: int | None = None) -> Self:
-        pid = pid or os.getpid()
-        born = psutil.Process(pid).create_time() - psutil.boot_time()
-        return cls(role=role, pid=pid, host=socket.gethostname(), born=born)
-
-    def alive(self) -> bool:
-        try:
-            now = self.of(self.role, self.pid)
-            ended = psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE
-        except psutil.Error:
-            return False
-        return now.host == self.host and abs(now.born - self.born) < 1.5 and not ended
-
-
-class Traffic(BaseModel):
-    """Totals over the run, from the services' counters."""
-
-    evaluations: int = 0
-    batches: int = 0
-    simulations: int = 0
-    retries: int = 0
-    refused: int = 0
-    busy_seconds: float = 0  # of a worker, averaged over its threads
 
 
 class Status(Traffic):
@@ -81,7 +45,7 @@ class Status(Traffic):
 class Launch(BaseModel):
     """`launch.json`: what the process that holds the run's lock has started."""
 
-    address: str | None  # the learner's; None where everything runs in one process
+    address: str | None = None  # the learner's, unless everything runs in one process
     owner: Process
     children: list[Process] = []
     deadline: float | None = None  # on the owner's monotonic clock
@@ -105,8 +69,8 @@ def last_written(run: RunFolder) -> Status:
     return Status()
 
 
-def read_status(run: RunFolder) -> Status:
-    config, status, launch = run.config(), last_written(run), read_launch(run)
+def read_status(run: RunFolder, config: RunConfig | None = None) -> Status:
+    config, status, launch = config or run.config(), last_written(run), read_launch(run)
     status.run, status.algorithm, status.device = str(run), config.algorithm, config.device
     known = [*status.services, *([launch.owner, *launch.children] if launch else [])]
     services = {p.pid: p for p in known if p.role != "supervisor" and p.alive()}

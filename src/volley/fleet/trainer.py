@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from volley.plugin import Experience, Learner
 from volley.store import journal, weights
 from volley.store.checkpoints import Progress, load_checkpoint, save_checkpoint
 from volley.store.run import Counter, RunFolder
+from volley.wire.messages import Job
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Trainer:
         )
         self.losses: Mapping[str, float] = {}
         self.statistics: Mapping[str, float] = {}
-        self.spared: set[int] = set()  # versions that a job names
+        self._jobs: dict[int, Job] = {}  # those without a result, whose versions are spared
         self.progress = Progress()
         self._restore()
         self._ticked = self._saved = self._pruned = clock()
@@ -64,6 +65,15 @@ class Trainer:
     def add(self, experience: Experience, total_rows: int) -> None:
         self._rows = total_rows
         self.learner.add(experience, total_rows)
+
+    def new_jobs(self) -> Sequence[Job]:
+        jobs = self.learner.jobs()
+        self._jobs |= {job.id: job for job in jobs}
+        return jobs
+
+    def job_done(self, job: Job, result: bytes) -> None:
+        del self._jobs[job.id]
+        self.learner.job_done(job, result)
 
     def behind(self) -> bool:
         return self._config.fleet.training and self.learner.behind()
@@ -99,7 +109,7 @@ class Trainer:
             self._publish()
         self.statistics = self.learner.statistics()
 
-    def _finite_weights(self) -> Mapping[str, "plugin.Tensors"]:
+    def _finite_weights(self) -> Mapping[str, plugin.Tensors]:
         models = self.learner.weights()
         if not all(np.isfinite(a).all() for arrays in models.values() for a in arrays.values()):
             raise Failure(
@@ -118,7 +128,8 @@ class Trainer:
     def _save(self) -> None:
         self._finite_weights()
         save_checkpoint(self._run / "checkpoints", self.learner.snapshot(), self.progress)
-        self._shelf.prune(self._config.store.weights_mb << 20, self.spared)
+        spared = {version for job in self._jobs.values() for version in job.versions}
+        self._shelf.prune(self._config.store.weights_mb << 20, spared)
         self._saved = self._clock()
 
     def _prune(self) -> None:

@@ -1,15 +1,11 @@
 """From a run's config to something that evaluates rows, on whichever device it names."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from volley import plugin
 from volley.config.schema import RunConfig, Signature
 from volley.nets.stub import StubModel
-
-if TYPE_CHECKING:
-    from volley.plugin import Evaluate, Tensors
+from volley.plugin import Evaluate, Tensors
 
 
 class Backend(Protocol):

@@ -1,7 +1,5 @@
 """The ways to run a model on a CPU, and the race that picks one. Each uses one thread a call."""
 
-from __future__ import annotations
-
 import io
 import logging
 import math
@@ -10,16 +8,12 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
 from volley.errors import Failure
-from volley.plugin import Model
-
-if TYPE_CHECKING:
-    from volley.plugin import Array, Evaluate, Tensors
+from volley.plugin import Array, Evaluate, Model, Tensors
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +31,9 @@ def _torch(model: Model, weights: Tensors, dtype: torch.dtype = torch.float32) -
     @torch.inference_mode()
     def evaluate(rows: Array) -> Array:
         inputs = torch.tensor(rows)
-        outputs: Array = module(inputs.to(dtype) if inputs.is_floating_point() else inputs).float().numpy()
+        outputs: Array = (
+            module(inputs.to(dtype) if inputs.is_floating_point() else inputs).float().numpy()
+        )
         return outputs
 
     return evaluate

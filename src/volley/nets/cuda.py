@@ -5,20 +5,14 @@ overlap another's compute. New weights are copied into tensors that the graphs a
 swap captures nothing again and allocates nothing that stays.
 """
 
-from __future__ import annotations
-
 import logging
 import queue
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from volley.plugin import Model
-
-if TYPE_CHECKING:
-    from volley.plugin import Array, Evaluate, Tensors
+from volley.plugin import Array, Evaluate, Model, Tensors
 
 log = logging.getLogger(__name__)
 

@@ -1,14 +1,9 @@
 """Modules and optimisers as plain arrays, since nothing here is ever pickled."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor, nn
 
-if TYPE_CHECKING:
-    from volley.plugin import Tensors
+from volley.plugin import Tensors
 
 
 def arrays_of(owner: nn.Module | torch.optim.Optimizer, prefix: str = "") -> Tensors:
@@ -20,7 +15,9 @@ def arrays_of(owner: nn.Module | torch.optim.Optimizer, prefix: str = "") -> Ten
 
 
 def tensors_under(prefix: str, arrays: Tensors) -> dict[str, Tensor]:
-    return {k.removeprefix(prefix): torch.tensor(v) for k, v in arrays.items() if k.startswith(prefix)}
+    return {
+        k.removeprefix(prefix): torch.tensor(v) for k, v in arrays.items() if k.startswith(prefix)
+    }
 
 
 def load_into(owner: nn.Module | torch.optim.Optimizer, prefix: str, arrays: Tensors) -> None:

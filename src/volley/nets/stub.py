@@ -1,16 +1,9 @@
 """The `stub` device: the fleet with no net and no torch, for tests and for measuring the rest."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from volley.config.schema import RunConfig, Signature
-from volley.plugin import Learner
-
-if TYPE_CHECKING:
-    from volley.plugin import Array, Tensors
+from volley.plugin import Array, Learner, Tensors
 
 _TABLE_BITS = 12
 
@@ -22,7 +15,7 @@ class StubModel:
         rng = np.random.default_rng(0)
         shape = (1 << _TABLE_BITS, signature.outputs.width)
         self._table = rng.uniform(-1, 1, shape).astype(signature.outputs.dtype)
-        row_bytes = np.dtype(signature.inputs.dtype).itemsize * signature.inputs.width
+        row_bytes = signature.inputs.nbytes
         self._word = np.dtype(f"<u{np.gcd(row_bytes, 8)}")
         words = row_bytes // self._word.itemsize
         self._factors = rng.integers(1 << 63, size=words, dtype=np.uint64) * 2 + 1

@@ -1,20 +1,15 @@
 """Published weights: one safetensors file for each version, holding every model."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import safetensors.numpy
 from safetensors import SafetensorError
 
 from volley.errors import BadInput
+from volley.plugin import Tensors
 from volley.store.files import numbered, write_atomically
 from volley.store.run import RunFolder
-
-if TYPE_CHECKING:
-    from volley.plugin import Tensors
 
 _SUFFIX = ".safetensors"
 
@@ -91,6 +86,10 @@ def find_weights(name: str) -> tuple[RunFolder, int]:
     if label in ("latest", "best"):
         return run, versions[-1]
     if not label.isdecimal() or int(label) not in versions:
-        kept = ", ".join(map(str, versions if len(versions) <= 8 else versions[:: len(versions) // 7]))
-        raise BadInput(f"{run} has no version {label}. It has {kept}; the latest is {versions[-1]}.")
+        kept = ", ".join(
+            map(str, versions if len(versions) <= 8 else versions[:: len(versions) // 7])
+        )
+        raise BadInput(
+            f"{run} has no version {label}. It has {kept}; the latest is {versions[-1]}."
+        )
     return run, int(label)

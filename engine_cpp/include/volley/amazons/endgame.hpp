@@ -102,10 +102,10 @@ class Endgame {
       for (Bits movers = amazons; movers;) {
         const int from = pop(movers);
         const Bits allowed = doors & G::bit(from) ? targets & G::bit(from) : targets;
-        for (Bits steps = G::queen_moves(G::bit(from), empty); steps;) {
+        for (Bits steps = Queens<N>(empty).reach(G::bit(from)); steps;) {
           const int to = pop(steps);
           const Bits path = G::bit(from) | G::bit(to);
-          for (Bits arrows = G::queen_moves(G::bit(to), empty ^ path) & allowed; arrows;) {
+          for (Bits arrows = Queens<N>(empty ^ path).reach(G::bit(to)) & allowed; arrows;) {
             const int arrow = pop(arrows);
             if (can_make(amazons ^ path, empty ^ path ^ G::bit(arrow), doors, moves - 1)) {
               first_ = {uint8_t(from), uint8_t(to), uint8_t(arrow)};

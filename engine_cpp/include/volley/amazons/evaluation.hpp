@@ -48,7 +48,8 @@ struct Distances {
 
 template <int N>
 Distances<N> queen_distances(const Position<N>& position) {
-  return {position, [&](auto set) { return Grid<N>::queen_moves(set, position.empty); }};
+  const Queens<N> queens(position.empty);
+  return {position, [&](auto set) { return queens.reach(set); }};
 }
 
 template <int N>

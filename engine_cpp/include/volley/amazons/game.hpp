@@ -47,6 +47,7 @@ class Game {
     for (int phase : {kDestination, kArrow}) write(position.phase == phase ? G::kAll : 0);
     for (Bits set : {position.own, position.other, position.empty, chosen}) write(set);
 
+    const Queens<N> queens(position.empty);
     const Distances<N> queen = queen_distances(position), king = king_distances(position);
     for (int side : {0, 1}) {
       for (int d : {1, 2, 3, N * N}) write(queen.at_most(side, d));
@@ -54,25 +55,14 @@ class Game {
       write(queen.closer(side));
       write(king.closer(side));
       write(king.closer(side, 2));
-      write(reached_twice(side == 0 ? position.own : position.other, position.empty));
+      write(queens.reach_twice(side == 0 ? position.own : position.other));
     }
     // What the mover's other amazons cover without the one in hand.
-    const Bits cover = chosen ? G::queen_moves(position.own ^ chosen, position.empty) : 0;
-    write(cover | G::queen_moves(cover, position.empty));
+    const Bits cover = chosen ? queens.reach(position.own ^ chosen) : 0;
+    write(cover | queens.reach(cover));
   }
 
  private:
-  // Squares that two or more of the amazons reach in one move.
-  static Bits reached_twice(Bits amazons, Bits empty) {
-    Bits once = 0, twice = 0;
-    G::each_direction([&](auto direction) {
-      const Bits reached = direction.slide(amazons, empty);
-      twice |= once & reached;
-      once |= reached;
-    });
-    return twice;
-  }
-
   bool solves_;
   Endgame<N> endgame_;
 };

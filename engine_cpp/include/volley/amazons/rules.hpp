@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "volley/board.hpp"
+#include "volley/queens.hpp"
 
 namespace volley::amazons {
 
@@ -31,7 +32,7 @@ template <int N>
 auto legal(const Position<N>& position) {
   using G = Grid<N>;
   return position.phase == kAmazon ? position.own & G::grow(position.empty)
-                                   : G::queen_moves(G::bit(position.chosen), position.empty);
+                                   : Queens<N>(position.empty).reach(G::bit(position.chosen));
 }
 
 template <int N>

@@ -63,7 +63,7 @@ class Winograd {
  public:
   static constexpr int kPoints = T * T;
   // Positions per pass: enough to reuse each weight, and few enough to stay in the L2 cache.
-  static constexpr int kGroup = 3;
+  static constexpr int kGroup = 6;
 
   // Kernel [3][3][in][out] to [kPoints][in][out].
   static Floats transform_kernel(const float* kernel, int in, int out) {

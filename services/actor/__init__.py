@@ -1,0 +1,1 @@
+"""Plays games and jobs, and asks a dispatcher or a worker for every evaluation."""

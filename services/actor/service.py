@@ -1,0 +1,120 @@
+"""The actor's loop. While one group's request is in flight, another group is searched."""
+
+import time
+from collections import deque
+from typing import Any
+
+from volley import plugin
+from volley.errors import Failure
+from volley.fleet.lifetime import StopRequest
+from volley.fleet.link import Link
+from volley.fleet.shares import stream_seed
+from volley.fleet.uplink import Answer, Uplink
+from volley.plugin import Asker, Group, JobRun
+from volley.wire.channel import wait
+from volley.wire.messages import Games, JobResult, Stored
+
+from .outbox import Outbox
+
+_IDLE_SECONDS = 0.05
+_UPKEEP_SECONDS = 0.02
+_COLLECT_SECONDS = 0.2  # finished games wait this long, to share a message and a disk write
+
+
+class Actor:
+    def __init__(self, link: Link) -> None:
+        self._link, config = link, link.config
+        self._algorithm = plugin.part(config.algorithm, "actor")
+        self._signatures = config.signatures()
+        self._uplink: Uplink[tuple[Asker, str]] = Uplink(link.run_id, self._signatures)
+        self._outbox = Outbox()
+        self._groups: list[Group] = [
+            self._algorithm.group(config, stream_seed(config.seed, link.id, index))
+            for index in range(config.fleet.groups)
+        ]
+        self._ready: deque[Asker] = deque()
+        self._resting: list[Asker] = list(self._groups)  # held back, or with nothing to do
+        self._job: tuple[int, JobRun] | None = None
+        self._done: JobResult | None = None
+        self._collect_at = 0.0
+
+    def run(self, stop: StopRequest) -> None:
+        upkeep_at = 0.0
+        while not stop:
+            if (now := time.monotonic()) >= upkeep_at:
+                upkeep_at = now + _UPKEEP_SECONDS
+                self._upkeep(now)
+            if self._ready:
+                self._advance(self._ready.popleft())
+                continue
+            wait(list(self._uplink.channels.values()), _IDLE_SECONDS)
+            for (asker, model), answer in self._uplink.receive():
+                if not isinstance(answer, Answer):
+                    raise Failure(f"The worker refused {answer.reason}.")
+                asker.deliver(self._signatures[model].outputs.view(answer.outputs), answer.version)
+                self._ready.append(asker)
+        self._link.beat(self._report, leaving=True)
+        self._uplink.close()
+
+    def _advance(self, asker: Asker) -> None:
+        job = self._job if self._job and asker is self._job[1] else None
+        paused = self._link.roster.hold or self._outbox.full
+        if request := asker.request() if job or not paused else None:
+            owner, rows = (asker, request.model), request.rows
+            self._uplink.submit(owner, request.model, request.version, len(rows), rows)
+        elif job:
+            self._done, self._job = JobResult(id=job[0], result=job[1].result()), None
+            self._link.beat(self._report, now=True)
+        else:
+            self._resting.append(asker)
+
+    def _upkeep(self, now: float) -> None:
+        link = self._link
+        for _, message, _ in link.receive():
+            if isinstance(message, Stored):
+                self._outbox.acknowledge(message.sequence, now)
+        link.beat(self._report)
+        self._follow_roster()
+        self._uplink.flush()
+        if now >= self._collect_at:
+            self._collect_at = now + _COLLECT_SECONDS
+            for group in self._groups:
+                if experience := group.collect():
+                    self._outbox.add(experience)
+        for sequence, experience in self._outbox.to_send(now):
+            header = Games(
+                actor=link.id,
+                sequence=sequence,
+                oldest=self._outbox.oldest,
+                games=experience.games,
+                rows=experience.rows,
+            )
+            link.channel.send(header, experience.parts)
+
+    def _follow_roster(self) -> None:
+        roster, groups = self._link.roster, self._groups
+        self._uplink.set_peers(roster.dispatchers or roster.workers)
+        for index, group in enumerate(groups):
+            group.steer((roster.games + index) // len(groups), roster.directive)
+        self._ready.extend(self._resting)
+        self._resting.clear()
+        # A result is repeated in every beat until the roster no longer names its job.
+        if self._done and (roster.job is None or roster.job.id != self._done.id):
+            self._done = None
+        if roster.job and not self._job and not self._done:
+            self._job = roster.job.id, self._algorithm.job(self._link.config, roster.job)
+            self._ready.append(self._job[1])
+
+    def _report(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        counters = {
+            "simulations": sum(group.steps for group in self._groups),
+            "retries": self._uplink.routing.retries,
+            "latencies": self._uplink.latencies,
+        }
+        return counters, {"done": self._done}
+
+
+def serve(learner: str, stop: StopRequest) -> None:
+    link = Link(learner, "actor", stop)
+    Actor(link).run(stop)
+    link.channel.close()

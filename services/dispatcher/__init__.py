@@ -1,0 +1,1 @@
+"""Merges the requests of many actors into batches, and splits the replies."""

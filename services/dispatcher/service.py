@@ -1,0 +1,101 @@
+"""The dispatcher's loop: asyncio on uvloop, over plain ZeroMQ sockets.
+
+`zmq.asyncio` costs two to three times as much for each message. So the loop only watches the
+sockets' descriptors, and each wake-up drains everything that is ready.
+"""
+
+import asyncio
+import time
+from typing import Any
+
+import uvloop
+
+from volley.fleet.batching import Batch
+from volley.fleet.front import Front
+from volley.fleet.lifetime import StopRequest
+from volley.fleet.link import Link
+from volley.fleet.uplink import Answer, Uplink
+from volley.wire.addresses import endpoint_beside
+from volley.wire.channel import Channel
+
+_UPKEEP_SECONDS = 0.05
+
+
+class Dispatcher:
+    def __init__(self, link: Link, endpoint: str) -> None:
+        self._link = link
+        self._front = Front(endpoint, link.run_id, link.config)
+        self._uplink: Uplink[Batch] = Uplink(link.run_id, link.config.signatures())
+        self._woken = asyncio.Event()
+
+    async def run(self, stop: StopRequest) -> None:
+        loop, upkeep_at = asyncio.get_running_loop(), 0.0
+        self._watch([self._front.channel])
+        while not stop:
+            if time.monotonic() >= upkeep_at:
+                upkeep_at = time.monotonic() + _UPKEEP_SECONDS
+                self._upkeep()
+            self._relay()
+            # A descriptor signals only changes, and any call on its socket may use one up.
+            if any(c.readable() for c in (self._front.channel, *self._uplink.channels.values())):
+                continue
+            flush_at = self._front.batcher.deadline() if self._has_credit() else None
+            timer = loop.call_later(
+                min(upkeep_at, flush_at or upkeep_at) - time.monotonic(), self._woken.set
+            )
+            await self._woken.wait()
+            self._woken.clear()
+            timer.cancel()
+        self._link.beat(self._report, leaving=True)
+        self._unwatch([self._front.channel, *self._uplink.channels.values()])
+        self._uplink.close()
+        self._front.channel.close(linger=False)
+
+    def _relay(self) -> None:
+        for batch, answer in self._uplink.receive():
+            if isinstance(answer, Answer):
+                self._front.answer(batch, answer.version, answer.outputs)
+            else:
+                self._front.refuse(batch, answer.reason)
+        self._front.accept()
+        lanes = len(self._link.roster.workers) * self._link.config.fleet.worker_threads
+        while self._has_credit() and (
+            batch := self._front.batcher.take(
+                time.monotonic(), idle=len(self._uplink.routing) < lanes
+            )
+        ):
+            self._uplink.submit(batch, *batch.target, batch.rows, batch.inputs())
+
+    def _has_credit(self) -> bool:
+        """One batch more than the workers have threads. Beyond that, waiting here merges more."""
+        lanes = self._link.config.fleet.worker_threads + 1
+        return len(self._uplink.routing) < len(self._link.roster.workers) * lanes
+
+    def _upkeep(self) -> None:
+        for _, message, _ in self._link.receive():
+            self._link.channel.refuse(f"a {message.kind} message")
+        self._link.beat(self._report)
+        workers = self._link.roster.workers
+        if {peer.endpoint for peer in workers} != self._uplink.channels.keys():
+            self._unwatch(list(self._uplink.channels.values()))
+            self._uplink.set_peers(workers)
+            self._watch(list(self._uplink.channels.values()))
+        self._uplink.flush()
+
+    def _watch(self, channels: list[Channel]) -> None:
+        for channel in channels:
+            asyncio.get_running_loop().add_reader(channel.socket.FD, self._woken.set)
+
+    def _unwatch(self, channels: list[Channel]) -> None:
+        for channel in channels:
+            asyncio.get_running_loop().remove_reader(channel.socket.FD)
+
+    def _report(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        counters = {"retries": self._uplink.routing.retries, "refused": self._front.channel.refused}
+        return counters, {"endpoint": self._front.channel.endpoint}
+
+
+def serve(learner: str, stop: StopRequest) -> None:
+    link = Link(learner, "dispatcher", stop)
+    uvloop.run(Dispatcher(link, endpoint_beside(learner)).run(stop))
+    link.channel.close()

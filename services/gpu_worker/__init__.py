@@ -1,0 +1,1 @@
+"""Evaluates batches, on a GPU, a CPU or the stub."""

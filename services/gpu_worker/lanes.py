@@ -1,0 +1,74 @@
+"""The threads that evaluate batches. Each runs a whole batch alone, so none waits for another."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from volley.config.schema import RunConfig
+from volley.fleet.batching import Batch
+from volley.plugin import Evaluate
+
+_NICENESS = 10
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    batch: Batch
+    version: int
+    outputs: memoryview | None  # None if they were not finite
+    seconds: float
+
+
+def _yield_to_others() -> None:
+    """On a CPU the net would take any time that it is given, so it gets what the rest leave."""
+    thread = threading.get_native_id()
+    os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + _NICENESS)
+
+
+class Lanes:
+    def __init__(self, config: RunConfig, finished: Callable[[object], None]) -> None:
+        self.count = config.fleet.worker_threads
+        self._signatures, self._finished = config.signatures(), finished
+        self._stub = config.device == "stub"
+        start = _yield_to_others if config.device == "cpu" else None
+        self._threads = ThreadPoolExecutor(self.count, "lane", start)
+        self._running: list[Future[Evaluated]] = []
+
+    def free(self) -> bool:
+        return len(self._running) < self.count
+
+    def start(self, batch: Batch, version: int, evaluate: Evaluate) -> None:
+        if self._stub:  # its work takes less time than waking a thread
+            future: Future[Evaluated] = Future()
+            future.set_result(self._evaluate(batch, version, evaluate))
+        else:
+            future = self._threads.submit(self._evaluate, batch, version, evaluate)
+            future.add_done_callback(self._finished)
+        self._running.append(future)
+
+    def collect(self) -> Iterator[Evaluated]:
+        for future in [future for future in self._running if future.done()]:
+            self._running.remove(future)
+            yield future.result()
+
+    def close(self) -> None:
+        self._threads.shutdown()
+
+    def _evaluate(self, batch: Batch, version: int, evaluate: Evaluate) -> Evaluated:
+        started, signature = time.monotonic(), self._signatures[batch.target.model]
+        rows = signature.inputs.view(batch.inputs())
+        outputs = np.ascontiguousarray(evaluate(rows), signature.outputs.dtype)
+        del rows
+        data = outputs.data.cast("B") if self._stub or all_finite(outputs) else None
+        return Evaluated(batch, version, data, time.monotonic() - started)
+
+
+def all_finite(outputs: np.ndarray) -> bool:
+    if outputs.dtype == np.float16:  # numpy tests halves one at a time, ten times more slowly
+        return bool((outputs.view(np.uint16) & 0x7FFF).max() < 0x7C00)
+    return bool(np.isfinite(outputs).all())

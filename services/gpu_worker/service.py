@@ -1,0 +1,112 @@
+"""The worker's loop: merges what is waiting whenever a lane is free, and swaps weights between."""
+
+import os
+import time
+from contextlib import suppress
+from typing import Any
+
+from volley.fleet.front import Front
+from volley.fleet.lifetime import StopRequest
+from volley.fleet.link import Link
+from volley.wire.addresses import endpoint_beside
+from volley.wire.channel import wait
+from volley.wire.messages import Fetch, Weights
+
+from .lanes import Lanes
+from .models import Models
+
+_UPKEEP_SECONDS = 0.02
+_FETCH_SECONDS = 1.0
+
+
+class Worker:
+    def __init__(self, link: Link, endpoint: str) -> None:
+        self._link = link
+        self._front = Front(endpoint, link.run_id, link.config)
+        self._bell = os.eventfd(0, os.EFD_NONBLOCK)  # other threads ring it to wake the loop
+        self._models = Models(link.config, self._ring)
+        self._lanes = Lanes(link.config, self._ring)
+        self._fetched: dict[int, float] = {}
+        self._evaluations = self._batches = 0
+        self._busy_seconds = 0.0
+
+    def run(self, stop: StopRequest) -> None:
+        upkeep_at = 0.0
+        while not stop:
+            wait([self._front.channel], _UPKEEP_SECONDS, [self._bell])
+            with suppress(BlockingIOError):
+                os.eventfd_read(self._bell)
+            if (now := time.monotonic()) >= upkeep_at:
+                upkeep_at = now + _UPKEEP_SECONDS
+                self._upkeep(now)
+            self._front.accept()
+            self._answer()
+            while self._lanes.free() and self._start(now):
+                self._answer()
+        self._link.beat(self._report, leaving=True)
+        self._lanes.close()
+        self._models.close()
+        self._front.channel.close(linger=False)
+
+    def _ring(self, _: object) -> None:
+        os.eventfd_write(self._bell, 1)
+
+    def _start(self, now: float) -> bool:
+        batch = self._front.batcher.take(
+            now, idle=True, can_serve=lambda target: self._models.get(target.version) is not None
+        )
+        if batch and (loaded := self._models.get(batch.target.version)):
+            self._lanes.start(batch, loaded.version, loaded.models[batch.target.model])
+        return batch is not None
+
+    def _answer(self) -> None:
+        for done in self._lanes.collect():
+            if done.outputs is None:
+                self._front.refuse(done.batch, f"outputs of version {done.version}: not finite")
+                continue
+            self._front.answer(done.batch, done.version, done.outputs)
+            self._evaluations += done.batch.rows
+            self._batches += 1
+            self._busy_seconds += done.seconds / self._lanes.count
+
+    def _upkeep(self, now: float) -> None:
+        for _, message, frames in self._link.receive():
+            if isinstance(message, Weights) and frames:
+                self._models.offer(message.version, bytes(frames[0]), latest=message.latest)
+            elif isinstance(message, Weights):
+                self._give_up_on(message.version, now)
+        was_serving = bool(self._models.backend)
+        self._models.swap()
+        self._link.beat(self._report, now=bool(self._models.backend) != was_serving)
+
+        self._fetched = {v: at for v, at in self._fetched.items() if now - at < _FETCH_SECONDS}
+        for _, version in self._front.batcher.targets():
+            if self._models.lacks(version) and version not in self._fetched:
+                self._fetched[version] = now
+                self._link.channel.send(Fetch(version=version))
+
+    def _give_up_on(self, version: int, now: float) -> None:
+        while batch := self._front.batcher.take(
+            now, idle=True, can_serve=lambda target: target.version == version
+        ):
+            self._front.refuse(batch, f"a request for version {version}, which the run lacks")
+
+    def _report(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        counters = {
+            "evaluations": self._evaluations,
+            "batches": self._batches,
+            "busy_seconds": self._busy_seconds,
+            "refused": self._front.channel.refused,
+        }
+        backend = self._models.backend
+        return counters, {
+            "endpoint": self._front.channel.endpoint if backend else "",
+            "weights_version": self._models.received,
+            "backend": backend,
+        }
+
+
+def serve(learner: str, stop: StopRequest) -> None:
+    link = Link(learner, "gpu_worker", stop)
+    Worker(link, endpoint_beside(learner)).run(stop)
+    link.channel.close()

@@ -1,0 +1,1 @@
+"""Keeps the roster, stores experience, trains, and publishes weights."""

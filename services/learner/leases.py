@@ -1,0 +1,35 @@
+"""Jobs on loan to actors. A lease lasts while its actor beats, and each result counts once."""
+
+from collections import deque
+from collections.abc import Container
+
+from volley.wire.messages import Job
+
+
+class Leases:
+    def __init__(self) -> None:
+        self._waiting: deque[Job] = deque()
+        self._held: dict[int, Job] = {}  # by actor
+        self._open: dict[int, Job] = {}  # by id
+
+    def add(self, job: Job) -> None:
+        self._open[job.id] = job
+        self._waiting.append(job)
+
+    def lease(self, actor: int) -> Job | None:
+        """The job that the actor holds, or else the next that is waiting."""
+        job = self._held.pop(actor, None)
+        while (job is None or job.id not in self._open) and self._waiting:
+            job = self._waiting.popleft()
+        if job is None or job.id not in self._open:
+            return None
+        self._held[actor] = job
+        return job
+
+    def finish(self, job_id: int) -> Job | None:
+        """The job, for its first result alone."""
+        return self._open.pop(job_id, None)
+
+    def expire(self, live_actors: Container[int]) -> None:
+        for actor in [actor for actor in self._held if actor not in live_actors]:
+            self._waiting.appendleft(self._held.pop(actor))

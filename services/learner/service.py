@@ -1,0 +1,163 @@
+"""The learner's socket loop: the roster, experience, weights and leases."""
+
+import time
+from functools import partial
+
+from volley.fleet.lifetime import StopRequest
+from volley.fleet.process import Process
+from volley.fleet.shares import games_each
+from volley.fleet.status import StatusWriter
+from volley.fleet.trainer import Trainer
+from volley.plugin import Experience
+from volley.store.journal import Journal
+from volley.store.run import Counter, RunFolder
+from volley.store.weights import WeightsShelf
+from volley.wire.channel import Channel, Received, wait
+from volley.wire.messages import Beat, Fetch, Games, Hello, Roster, Stored, Weights, Welcome
+
+from .leases import Leases
+from .members import Members
+from .training import Training
+
+_IDLE_SECONDS = 0.05
+_STATUS_SECONDS = 0.25
+_REPUSH_SECONDS = 3.0
+_ROLL_CALL_SECONDS = 1.5  # for every service to beat, after a start
+
+
+class Learner:
+    def __init__(self, run: RunFolder, channel: Channel) -> None:
+        self._run, self._channel = run, channel
+        self._config = run.config()
+        self._channel.run_id = run.manifest().id
+        self._ids = Counter(run / "ids.json")
+        self._journal = Journal(run / "replay")
+        self._writer = StatusWriter(run, self._config)
+        self._members = Members(self._writer.status, first_new_id=self._ids.last + 1)
+        self._leases = Leases()
+        self._process = Process.of("learner")
+        self._roster = Roster()
+        self._pushed: dict[int, tuple[int, float]] = {}  # by worker: the version, and when
+        self._unsynced: dict[bytes, int] = {}  # by route: the actor that awaits an acknowledgement
+        self._refused = 0  # of the channel's count, how many are in the status
+        self._started = time.monotonic()
+        self._training = Training(run, self._config)
+
+    def run(self, stop: StopRequest, deadline: float | None) -> None:
+        status_at = 0.0
+        try:
+            while not stop and (deadline is None or time.monotonic() < deadline):
+                wait([self._channel], _IDLE_SECONDS)
+                self._receive()
+                self._training.check()
+                self._push_weights()
+                if (now := time.monotonic()) >= status_at:
+                    status_at = now + _STATUS_SECONDS
+                    self._update_roster(now)
+                    self._write_status()
+        finally:
+            self._training.finish()
+        self._receive()  # the others' last beats
+        self._journal.close()
+        self._write_status(last=True)
+        for member in self._members.all():
+            self._channel.send(Roster(stop=True), to=member.route)
+
+    def _receive(self) -> None:
+        for received in self._channel.receive():
+            self._handle(received)
+        if self._unsynced:
+            self._journal.sync()
+        while self._unsynced:
+            route, actor = self._unsynced.popitem()
+            self._channel.send(Stored(sequence=self._journal.ledger.last.get(actor, 0)), to=route)
+
+    def _handle(self, received: Received) -> None:
+        route, message, frames = received
+        match message:
+            case Hello():
+                config, run_id = self._config.model_dump(), self._channel.run_id
+                self._channel.send(
+                    Welcome(id=self._ids.take(), run_id=run_id, config=config), to=route
+                )
+            case Beat():
+                self._answer_beat(route, message)
+            case Games():
+                self._store(route, message, frames)
+            case Fetch(version=version):
+                data = WeightsShelf(self._run).get(version)
+                reply = Weights(version=version, latest=False)
+                self._channel.send(reply, [data] if data else [], to=route)
+            case _:
+                self._channel.refuse(f"a {message.kind} message")
+
+    def _answer_beat(self, route: bytes, beat: Beat) -> None:
+        now = time.monotonic()
+        self._members.hear(route, beat, now)
+        if beat.done and (job := self._leases.finish(beat.done.id)):
+            self._training.post(partial(Trainer.job_done, job=job, result=beat.done.result))
+        # After a restart, a roster that lacks peers who have yet to beat would cut live routes.
+        if not self._roster.workers and now - self._started < _ROLL_CALL_SECONDS:
+            return
+        job = self._leases.lease(beat.id) if beat.role == "actor" and not beat.leaving else None
+        self._channel.send(self._roster.model_copy(update={"job": job}), to=route)
+
+    def _store(self, route: bytes, message: Games, frames: list[memoryview]) -> None:
+        if self._training.trainer is None:
+            return  # it is still reading the shards, and the actor will send again
+        self._unsynced[route] = message.actor
+        stored = self._journal.ledger.last.get(message.actor, 0)
+        if message.sequence != max(stored + 1, message.oldest):
+            return  # a duplicate, or one that overtook a lost one
+        experience = Experience(message.games, message.rows, [bytes(frame) for frame in frames])
+        self._journal.append(message.actor, message.sequence, experience)
+        total = self._journal.ledger.rows
+        self._training.post(partial(Trainer.add, experience=experience, total_rows=total))
+
+    def _push_weights(self) -> None:
+        if self._training.trainer is None:
+            return
+        published, now = self._training.trainer.published, time.monotonic()
+        for worker, member in self._members.of("gpu_worker").items():
+            version, when = self._pushed.get(worker, (0, 0))
+            lost = member.beat.weights_version < version and now - when > _REPUSH_SECONDS
+            if version < published.version or lost:
+                header = Weights(version=published.version, latest=True)
+                self._channel.send(header, [published.data], to=member.route)
+                self._pushed[worker] = published.version, now
+
+    def _update_roster(self, now: float) -> None:
+        members, training, old = self._members, self._training, self._roster
+        members.expire(now)
+        self._leases.expire(members.of("actor"))
+        while not training.jobs.empty():
+            self._leases.add(training.jobs.get())
+        directive = training.directive
+        self._roster = Roster(
+            dispatchers=members.peers("dispatcher"),
+            workers=members.peers("gpu_worker"),
+            games=games_each(
+                wanted=self._config.fleet.games,
+                worker_rate=members.worker_rate(),
+                # Those that are still starting count, or the first would take every game.
+                actors=max(len(members.of("actor")), self._config.fleet.actors),
+            ),
+            hold=training.hold,
+            directive=directive,
+            directive_version=old.directive_version + (directive != old.directive),
+        )
+
+    def _write_status(self, *, last: bool = False) -> None:
+        status = self._writer.status
+        status.services = [] if last else [self._process, *self._members.processes()]
+        status.refused += self._channel.refused - self._refused
+        self._refused = self._channel.refused
+        for worker in self._members.of("gpu_worker").values():
+            status.worker_version = worker.beat.weights_version
+            status.backend = worker.beat.backend or status.backend
+        self._writer.write(self._journal.ledger, self._training.trainer, last=last)
+
+
+def serve(run: RunFolder, channel: Channel, stop: StopRequest, deadline: float | None) -> None:
+    Learner(run, channel).run(stop, deadline)
+    channel.close()

@@ -1,0 +1,51 @@
+"""Builds the `volley` command, and turns errors into messages and exit codes."""
+
+import os
+import sys
+
+from volley.errors import Failure
+
+_SERVICES = ("learner", "actor", "dispatcher", "gpu-worker")
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    # Numerical libraries start a thread for each core as they load. A run sets its own numbers.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    try:
+        _run(sys.argv[1:])
+    except Failure as failure:
+        print(failure, file=sys.stderr)
+        sys.exit(failure.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def _run(arguments: list[str]) -> None:
+    import typer
+
+    from volley import __version__, plugin
+    from volley.cli import services
+
+    if arguments == ["--version"]:
+        print(f"volley {__version__}")
+        return
+    app = typer.Typer(
+        help="Trains game-playing agents on a fleet of processes. Start with: volley train amazons6",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    # A service loads no other command, since a fleet may hold dozens of them in memory.
+    if not arguments or arguments[0] not in _SERVICES:
+        from volley.cli import bench, runs
+
+        app.add_typer(runs.commands)
+        app.add_typer(bench.commands)
+        for algorithm in plugin.algorithms():
+            app.add_typer(plugin.part(algorithm, "report").commands)
+    app.add_typer(services.commands)
+    app(arguments, prog_name="volley")

@@ -1,0 +1,47 @@
+"""The flags that several commands share."""
+
+import math
+import time
+from pathlib import Path
+from typing import Annotated
+
+import psutil
+from typer import Argument, Option
+
+from volley.config.recipe import Recipe, parse_assignments, read_recipe
+from volley.errors import BadInput
+
+Source = Annotated[
+    str, Argument(metavar="PRESET|FILE.toml", help="A preset's name, or a file of settings.")
+]
+Run = Annotated[
+    Path | None, Option("--run", metavar="DIR", help="The run's folder. Default: runs/PRESET.")
+]
+Minutes = Annotated[float | None, Option(help="Wall time for this start. Default: until stopped.")]
+Seed = Annotated[int | None, Option(help="Seeds the net and every actor.")]
+Device = Annotated[str | None, Option(metavar="D", help="auto, cpu, cuda or stub.")]
+Origin = Annotated[
+    str | None, Option("--from", metavar="RUN", help="Start from another run's weights and replay.")
+]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def recipe_of(source: str, assignments: list[str] | None, flags: dict[str, object]) -> Recipe:
+    """`flags` are settings that have a flag of their own, and are None where it was not given."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    return read_recipe(source, parse_assignments(assignments or []) | given)
+
+
+def deadline_of(minutes: float | None) -> float | None:
+    """On the monotonic clock, counted from the start of this process."""
+    if minutes is None:
+        return None
+    if not 0 < minutes < math.inf:
+        raise BadInput(f"--minutes {minutes:g}: give a number above 0, or leave it out.")
+    age = time.clock_gettime(time.CLOCK_BOOTTIME) - (
+        psutil.Process().create_time() - psutil.boot_time()
+    )
+    return time.monotonic() - age + 60 * minutes

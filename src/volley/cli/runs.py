@@ -1,0 +1,142 @@
+"""`volley train`, `volley status` and `volley stop`."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from rich.console import Console
+from typer import Argument, Option, Typer
+
+from volley.cli import options
+from volley.cli.view import LiveView, table
+from volley.errors import Failure
+from volley.fleet.lifetime import StopRequest
+from volley.fleet.opening import OpenRun, open_run
+from volley.fleet.process import Process
+from volley.fleet.solo import Solo
+from volley.fleet.status import Launch, Status, read_launch, read_status
+from volley.fleet.supervisor import Supervisor
+from volley.store.run import RunFolder
+
+commands = Typer()
+
+_TEND_SECONDS = 0.1
+_VIEW_SECONDS = 1.0
+_STOPPING_SECONDS = 1.5  # of --minutes, kept for saving
+_STOP_PATIENCE = 60.0
+
+Folder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
+
+
+@commands.command()
+def train(
+    source: options.Source,
+    run: options.Run = None,
+    minutes: options.Minutes = None,
+    seed: options.Seed = None,
+    actors: Annotated[int | None, Option(help="0 runs everything in one process.")] = None,
+    dispatchers: Annotated[
+        int | None, Option(help="0 sends actors straight to the worker.")
+    ] = None,
+    device: options.Device = None,
+    origin: options.Origin = None,
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train on a local fleet. The same command again resumes."""
+    deadline = options.deadline_of(minutes)
+    flags = {
+        "seed": seed,
+        "device": device,
+        "fleet.actors": actors,
+        "fleet.dispatchers": dispatchers,
+    }
+    recipe = options.recipe_of(source, assignments, dict(flags))
+    opened = open_run(recipe, run, minutes=minutes, origin=origin)
+    stop = StopRequest()
+
+    with LiveView() as view:
+        view.say(". ".join(opened.notes) + ". Ctrl-C saves and stops.")
+        view_at = 0.0
+
+        def going() -> bool:
+            nonlocal view_at
+            now = time.monotonic()
+            if now >= view_at:
+                view_at = now + _VIEW_SECONDS
+                view.show(read_status(opened.folder, opened.config))
+            return not stop and (deadline is None or now < deadline - _STOPPING_SECONDS)
+
+        try:
+            (_train_on_fleet if opened.config.fleet.actors else _train_alone)(
+                opened, deadline, going
+            )
+        except KeyboardInterrupt:
+            view.say(f"Left at once; the last checkpoint is whole. To resume: {_command()}")
+            raise
+        finally:
+            (opened.folder / "launch.json").unlink(missing_ok=True)
+        view.show(final := read_status(opened.folder), last=True)
+    print(f"Saved in {opened.folder}. To resume: {_command()}", file=sys.stderr)
+    if as_json:
+        _print_json(final)
+
+
+def _train_on_fleet(run: OpenRun, deadline: float | None, going: Callable[[], bool]) -> None:
+    with Supervisor(run, deadline=deadline) as fleet:
+        while going() and fleet.tend():
+            time.sleep(_TEND_SECONDS)
+        fleet.stop()
+
+
+def _train_alone(run: OpenRun, deadline: float | None, going: Callable[[], bool]) -> None:
+    Launch(owner=Process.of("learner"), deadline=deadline).save(run.folder)
+    solo = Solo(run.folder, run.config)
+    while going():
+        solo.turn()
+    solo.finish()
+
+
+def _command() -> str:
+    program = "volley" if sys.argv[0].endswith("__main__.py") else sys.argv[0]
+    return shlex.join([program, *sys.argv[1:]])
+
+
+def _print_json(status: Status) -> None:
+    internal = {"latencies", "worker_seconds", "actor_seconds", "busy_seconds", "services"}
+    services = [{"role": process.role, "pid": process.pid} for process in status.services]
+    print(json.dumps(status.model_dump(exclude=internal) | {"services": services}))
+
+
+@commands.command()
+def status(run: Folder, as_json: options.Json = False) -> None:
+    """Show how a live or stopped run is doing."""
+    current = read_status(RunFolder(run))
+    if as_json:
+        _print_json(current)
+    else:
+        Console().print(table(current))
+
+
+@commands.command()
+def stop(run: Folder, as_json: options.Json = False) -> None:
+    """Save and stop a live run."""
+    folder = RunFolder(run)
+    folder.manifest()
+    if launch := read_launch(folder):
+        os.kill(launch.owner.pid, signal.SIGTERM)
+        give_up_at = time.monotonic() + _STOP_PATIENCE
+        while launch.owner.alive():
+            if time.monotonic() > give_up_at:
+                raise Failure(f"{folder} did not stop. Its process is {launch.owner.pid}.")
+            time.sleep(_TEND_SECONDS)
+    done = "is saved and stopped" if launch else "is not running"
+    print(f"{folder} {done}. To resume, give its training command again.", file=sys.stderr)
+    if as_json:
+        _print_json(read_status(folder))

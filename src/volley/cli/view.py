@@ -1,0 +1,90 @@
+"""A run's status for people: a table that redraws itself, or plain lines without a terminal."""
+
+import time
+from collections import Counter
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from volley.fleet.status import Status
+
+_LINE_SECONDS = 10.0
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
+def _figures(figures: dict[str, float]) -> str:
+    return ", ".join(
+        f"{name.replace('_', ' ')} {value:,.{0 if value >= 100 else 3}f}"
+        for name, value in figures.items()
+    )
+
+
+def _time(status: Status) -> str:
+    left = "" if status.seconds_left is None else f", {clock(status.seconds_left)} left"
+    return f"{clock(status.seconds)} trained{left}"
+
+
+def line(status: Status) -> str:
+    losses = f" | loss: {_figures(status.losses)}" if status.losses else ""
+    stub = " (stub)" if status.device == "stub" else ""
+    return (
+        f"{_time(status)} | {status.games:,} games"
+        f" | {status.evaluations_per_second:,.0f} evaluations/s{stub}"
+        f" | mean batch {status.mean_batch:.0f} | weights version {status.weights_version}{losses}"
+    )
+
+
+def table(status: Status) -> Table:
+    roles = Counter(process.role for process in status.services)
+    backend = f" ({status.backend})" if status.backend not in ("", status.device) else ""
+    rows = {
+        "run": f"{status.run}, {'live' if status.live else 'stopped'}, on {status.device}{backend}",
+        "time": _time(status),
+        "services": ", ".join(f"{count} {role}" for role, count in roles.items()),
+        "games": f"{status.games:,} ({status.games_per_second:,.1f} a second)",
+        "evaluations": f"{status.evaluations:,} ({status.evaluations_per_second:,.0f} a second)",
+        "mean batch": f"{status.mean_batch:.0f}",
+        "weights": f"version {status.weights_version}, after {status.train_steps:,} steps",
+        "losses": _figures(status.losses),
+        "play": _figures(status.statistics),
+    }
+    grid = Table.grid(padding=(0, 2))
+    for name, text in rows.items():
+        if text:
+            grid.add_row(Text(name, style="bold"), Text(text))
+    return grid
+
+
+class LiveView:
+    """Writes to standard error."""
+
+    def __init__(self) -> None:
+        self._console = Console(stderr=True)
+        self._live = Live(console=self._console, auto_refresh=False)
+        self._line_at = time.monotonic() + _LINE_SECONDS / 2
+
+    def __enter__(self) -> Self:
+        if self._console.is_interactive:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def show(self, status: Status, *, last: bool = False) -> None:
+        if self._console.is_interactive:
+            self._live.update(table(status), refresh=True)
+        elif last or time.monotonic() >= self._line_at:
+            self._line_at = time.monotonic() + _LINE_SECONDS
+            self.say(line(status))
+
+    def say(self, text: str) -> None:
+        self._console.print(Text(text), soft_wrap=True)

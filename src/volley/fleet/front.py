@@ -1,0 +1,65 @@
+"""The server side of inference, for dispatchers and workers: takes requests, splits replies."""
+
+import time
+
+from volley.config.schema import RunConfig
+from volley.fleet.batching import Batch, Batcher, Target, Waiting
+from volley.wire.channel import Channel
+from volley.wire.messages import Infer, Outputs, Refused
+
+CREDITS = 16
+"""Requests that one client may have here at once."""
+
+
+class Front:
+    def __init__(self, endpoint: str, run_id: str, config: RunConfig) -> None:
+        self.channel = Channel.bind(endpoint, run_id)
+        self.batcher = Batcher(
+            batch_rows=config.fleet.batch_rows, flush_seconds=config.fleet.flush_ms / 1000
+        )
+        self._signatures = config.signatures()
+        self._open: dict[bytes, set[int]] = {}  # each client's unanswered requests
+
+    def accept(self) -> None:
+        for client, request, frames in self.channel.receive():
+            if not isinstance(request, Infer):
+                self.channel.refuse(f"a {request.kind} message, where requests belong")
+            elif fault := self._fault(request, frames):
+                self.channel.refuse(fault)
+                self.channel.send(Refused(id=request.id, reason=fault), to=client)
+            elif request.id in (held := self._open.setdefault(client, set())):
+                continue  # a retry of one that is still here
+            elif len(held) >= CREDITS:
+                self.channel.refuse("a request beyond its sender's credits")
+            else:
+                held.add(request.id)
+                waiting = Waiting(client, request.id, request.rows, frames[0], time.monotonic())
+                self.batcher.add(Target(request.model, request.version), waiting)
+
+    def answer(self, batch: Batch, version: int, outputs: memoryview) -> None:
+        row_bytes, start = self._signatures[batch.target.model].outputs.nbytes, 0
+        for request in batch.requests:
+            end = start + request.rows * row_bytes
+            reply = Outputs(id=request.id, version=version)
+            self.channel.send(reply, [outputs[start:end]], to=request.client)
+            self._close(request)
+            start = end
+
+    def refuse(self, batch: Batch, reason: str) -> None:
+        for request in batch.requests:
+            self.channel.send(Refused(id=request.id, reason=reason), to=request.client)
+            self._close(request)
+
+    def _fault(self, request: Infer, frames: list[memoryview]) -> str | None:
+        signature = self._signatures.get(request.model)
+        if signature is None:
+            return f"a request for the unknown model {request.model!r:.40}"
+        if not request.rows or [len(f) for f in frames] != [request.rows * signature.inputs.nbytes]:
+            return "a request whose frame does not hold its rows"
+        return None
+
+    def _close(self, request: Waiting) -> None:
+        held = self._open[request.client]
+        held.remove(request.id)
+        if not held:
+            del self._open[request.client]

@@ -1,0 +1,44 @@
+"""When a process should stop: on a signal, or because its supervisor has gone."""
+
+import os
+import signal
+import threading
+import time
+from types import FrameType
+
+_ORPHAN_SECONDS = 8  # to save in, once the supervisor has gone
+
+
+class StopRequest:
+    """Set by Ctrl-C, SIGTERM or a closed terminal. A second Ctrl-C raises `KeyboardInterrupt`."""
+
+    def __init__(self) -> None:
+        self._asked = False
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # Under nohup, a closed terminal must not end the run.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._on_signal)
+
+    def __bool__(self) -> bool:
+        return self._asked
+
+    def set(self) -> None:
+        self._asked = True
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        if self._asked and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        self._asked = True
+
+
+def stop_with_supervisor() -> None:
+    """Stops this process when its standard input, a pipe from the supervisor, is closed."""
+
+    def watch() -> None:
+        while os.read(0, 1):
+            pass
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(_ORPHAN_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, name="lifeline", daemon=True).start()

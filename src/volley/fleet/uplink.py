@@ -1,0 +1,77 @@
+"""The client side of inference, for actors and dispatchers: sockets around `Routing`."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Generic, TypeVar
+
+from volley.config.schema import Signature
+from volley.fleet.routing import Routing
+from volley.fleet.traffic import count_latency
+from volley.wire.channel import Channel
+from volley.wire.messages import Infer, Outputs, Peer, Refused
+
+Owner = TypeVar("Owner")
+
+
+@dataclass(frozen=True)
+class Answer:
+    version: int
+    outputs: memoryview
+
+
+class Uplink(Generic[Owner]):
+    """Keeps each request until it is answered, and then hands its owner the answer, once."""
+
+    def __init__(self, run_id: str, signatures: Mapping[str, Signature]) -> None:
+        self.channels: dict[str, Channel] = {}
+        self.routing = Routing()
+        self.latencies: list[int] = []
+        self._run_id, self._signatures = run_id, signatures
+        self._peers: Sequence[Peer] = ()
+        self._pending: dict[int, tuple[Owner, Infer, Any]] = {}
+        self._ids = count(1)
+
+    def set_peers(self, peers: Sequence[Peer]) -> None:
+        if peers is self._peers:
+            return
+        self._peers = peers
+        credits = {peer.endpoint: peer.credits for peer in peers}
+        for endpoint in self.channels.keys() - credits:
+            self.channels.pop(endpoint).close(linger=False)
+        for endpoint in credits.keys() - self.channels:
+            self.channels[endpoint] = Channel.connect(endpoint, self._run_id)
+        self.routing.set_peers(credits)
+
+    def submit(self, owner: Owner, model: str, version: int, rows: int, inputs: Any) -> None:
+        request = Infer(id=next(self._ids), model=model, version=version, rows=rows)
+        self._pending[request.id] = (owner, request, inputs)
+        self.routing.add(request.id)
+        self.flush()
+
+    def flush(self) -> None:
+        """Sends what has a credit now, and again what is overdue."""
+        for request_id, endpoint in self.routing.to_send(time.monotonic()):
+            _, request, inputs = self._pending[request_id]
+            self.channels[endpoint].send(request, [inputs])
+
+    def receive(self) -> Iterator[tuple[Owner, Answer | Refused]]:
+        for channel in self.channels.values():
+            for _, message, frames in channel.receive():
+                if not isinstance(message, Outputs | Refused) or message.id not in self._pending:
+                    continue
+                owner, request, _ = self._pending[message.id]
+                size = request.rows * self._signatures[request.model].outputs.nbytes
+                if isinstance(message, Outputs) and [len(frame) for frame in frames] != [size]:
+                    channel.refuse("outputs of the wrong size")
+                    continue
+                del self._pending[message.id]
+                count_latency(self.latencies, self.routing.answered(message.id, time.monotonic()))
+                if isinstance(message, Outputs):
+                    yield owner, Answer(message.version, frames[0])
+                else:
+                    yield owner, message
+
+    def close(self) -> None:
+        self.set_peers([])

@@ -1,0 +1,108 @@
+"""A ZeroMQ socket that speaks the wire contract and never blocks."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import zmq
+
+from volley.errors import BadInput
+from volley.wire.codec import Malformed, decode, encode
+from volley.wire.messages import Message
+
+log = logging.getLogger(__name__)
+
+LARGEST_FRAME = 512 << 20
+_LINGER_MS = 200  # for a last beat
+_BURST = 256  # messages read at once, so that a flood cannot hold up a loop
+# Plain integers: pyzmq's enums cost more than the calls that take them.
+_DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
+_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
+
+
+class Received(NamedTuple):
+    sender: bytes  # empty on a connecting channel
+    message: Message
+    frames: list[memoryview]
+
+
+class Channel:
+    def __init__(self, kind: int, run_id: str) -> None:
+        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+        self.socket.linger = _LINGER_MS
+        self.socket.maxmsgsize = LARGEST_FRAME
+        self.run_id = run_id
+        self.refused = 0
+        self._routes = kind == zmq.ROUTER
+
+    @classmethod
+    def bind(cls, endpoint: str, run_id: str) -> Self:
+        channel = cls(zmq.ROUTER, run_id)
+        channel.socket.router_mandatory = True
+        try:
+            channel.socket.bind(endpoint)
+        except zmq.ZMQError as error:
+            channel.close()
+            raise BadInput(
+                f"Cannot listen on {endpoint}: {zmq.strerror(error.errno or 0)}."
+            ) from None
+        return channel
+
+    @classmethod
+    def connect(cls, endpoint: str, run_id: str, *, queue_early: bool = True) -> Self:
+        """Without `queue_early`, sends fail until the peer is there."""
+        channel = cls(zmq.DEALER, run_id)
+        channel.socket.immediate = not queue_early
+        channel.socket.connect(endpoint)
+        return channel
+
+    @property
+    def endpoint(self) -> str:
+        return self.socket.getsockopt_string(zmq.LAST_ENDPOINT)
+
+    def send(self, message: Message, frames: Sequence[Any] = (), *, to: bytes = b"") -> bool:
+        """False if the peer is gone or its queue is full. Whoever needs an answer asks again."""
+        *leading, last = ([to] if self._routes else []) + [encode(message, self.run_id), *frames]
+        try:
+            for frame in leading:
+                self.socket.send(frame, _MORE)
+            self.socket.send(last, _DONTWAIT)
+        except zmq.ZMQError as error:
+            if error.errno not in (zmq.EAGAIN, zmq.EHOSTUNREACH):
+                raise
+            return False
+        return True
+
+    def readable(self) -> bool:
+        events: Any = self.socket.get(_EVENTS)
+        return bool(events & _READABLE)
+
+    def receive(self) -> Iterator[Received]:
+        """The messages that are waiting. Those that break the contract are counted and dropped."""
+        for _ in range(_BURST):
+            if not self.readable():
+                return
+            frames = [self.socket.recv(copy=False)]
+            while frames[-1].more:
+                frames.append(self.socket.recv(copy=False))
+            sender = frames.pop(0).bytes if self._routes else b""
+            try:
+                message = decode(frames[0].bytes, self.run_id)
+            except Malformed as error:
+                self.refuse(str(error))
+                continue
+            yield Received(sender, message, [frame.buffer for frame in frames[1:]])
+
+    def refuse(self, what: str) -> None:
+        self.refused += 1
+        if self.refused.bit_count() == 1:  # ever more rarely, so that a flood cannot fill the log
+            log.warning("refused %s (%d so far)", what, self.refused)
+
+    def close(self, *, linger: bool = True) -> None:
+        self.socket.close(None if linger else 0)
+
+
+def wait(channels: Sequence[Channel], seconds: float, descriptors: Sequence[int] = ()) -> None:
+    """Returns when any of them is readable, or after `seconds`."""
+    watched = [*(channel.socket for channel in channels), *descriptors]
+    zmq.zmq_poll([(item, _READABLE) for item in watched], max(0, int(seconds * 1000)))  # type: ignore[attr-defined]

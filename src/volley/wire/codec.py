@@ -1,0 +1,39 @@
+"""A header to and from its frame of msgpack."""
+
+from typing import Annotated
+
+import msgpack
+from pydantic import Field, TypeAdapter
+
+from volley.wire.messages import Hello, Message, Welcome
+
+WIRE_VERSION = 1
+LARGEST_HEADER = 1 << 20
+
+_MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])
+
+
+class Malformed(ValueError):
+    """Not a message of this version and this run."""
+
+
+def encode(message: Message, run_id: str) -> bytes:
+    header: bytes = msgpack.packb({"v": WIRE_VERSION, "run": run_id, **message.model_dump()})
+    return header
+
+
+def decode(header: bytes, run_id: str) -> Message:
+    if len(header) > LARGEST_HEADER:
+        raise Malformed(f"a header of {len(header)} bytes")
+    try:
+        fields = msgpack.unpackb(header)
+        version, run = fields["v"], fields["run"]
+        message = _MESSAGE.validate_python(fields) if version == WIRE_VERSION else None
+    except (ValueError, KeyError, TypeError) as error:
+        raise Malformed(f"an unreadable header ({type(error).__name__})") from None
+    if message is None:
+        raise Malformed(f"wire version {version!r:.20}, where this is {WIRE_VERSION}")
+    # A service learns the run's id from its welcome.
+    if run != run_id and not isinstance(message, Hello | Welcome):
+        raise Malformed("a message of another run")
+    return message

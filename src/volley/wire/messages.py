@@ -1,0 +1,146 @@
+"""Every message's header. Arrays and blobs travel beside it, as raw frames."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Count = Annotated[int, Field(ge=0, lt=1 << 63)]
+Role = Literal["actor", "dispatcher", "gpu_worker"]
+
+
+class Fields(BaseModel):
+    """Unknown fields are ignored, so that one can be added without a new wire version."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Hello(Fields):
+    kind: Literal["hello"] = "hello"
+    role: Role
+
+
+class Welcome(Fields):
+    kind: Literal["welcome"] = "welcome"
+    id: Count
+    run_id: str
+    config: dict[str, Any]
+
+
+class Counters(Fields):
+    """Totals since a service started."""
+
+    seconds: float = 0
+    evaluations: Count = 0
+    batches: Count = 0
+    busy_seconds: float = 0
+    simulations: Count = 0
+    retries: Count = 0
+    refused: Count = 0
+    latencies: Annotated[list[Count], Field(max_length=128)] = []
+
+
+class Job(Fields):
+    id: Count
+    kind: str
+    seed: Count
+    versions: list[Count] = []  # the weights that it pins
+    details: bytes = b""
+
+
+class JobResult(Fields):
+    id: Count
+    result: bytes
+
+
+class Beat(Fields):
+    """All that a learner needs to know of a service, so that a restarted one needs no more."""
+
+    kind: Literal["beat"] = "beat"
+    id: Count
+    role: Role
+    host: str
+    pid: Count
+    born: float
+    counters: Counters
+    leaving: bool = False
+    endpoint: str = ""  # where a dispatcher or worker serves, once it can
+    weights_version: Count = 0  # the newest that a worker has received
+    backend: str = ""
+    done: JobResult | None = None
+
+
+class Peer(Fields):
+    endpoint: str
+    credits: Count  # requests that one client may have outstanding there
+
+
+class Roster(Fields):
+    kind: Literal["roster"] = "roster"
+    dispatchers: list[Peer] = []
+    workers: list[Peer] = []
+    games: Count = 0  # for each actor to keep going
+    hold: bool = False
+    stop: bool = False
+    directive: bytes = b""
+    directive_version: Count = 0
+    job: Job | None = None
+
+
+class Fetch(Fields):
+    kind: Literal["fetch"] = "fetch"
+    version: Count
+
+
+class Weights(Fields):
+    """One frame of safetensors, or none if that version is gone."""
+
+    kind: Literal["weights"] = "weights"
+    version: Count
+    latest: bool
+
+
+class Games(Fields):
+    """The frames are the experience's parts."""
+
+    kind: Literal["games"] = "games"
+    actor: Count
+    sequence: Count
+    oldest: Count  # the lowest sequence number that the actor still holds
+    games: Count
+    rows: Count
+
+
+class Stored(Fields):
+    kind: Literal["stored"] = "stored"
+    sequence: Count  # this and all before it are on disk
+
+
+class Infer(Fields):
+    """One frame of input rows."""
+
+    kind: Literal["infer"] = "infer"
+    id: Count
+    model: str
+    version: Count
+    rows: Count
+
+
+class Outputs(Fields):
+    """One frame of output rows."""
+
+    kind: Literal["outputs"] = "outputs"
+    id: Count
+    version: Count
+
+
+class Refused(Fields):
+    """Sending the request again would not help."""
+
+    kind: Literal["refused"] = "refused"
+    id: Count
+    reason: str
+
+
+Message = (
+    Hello | Welcome | Beat | Roster | Fetch | Weights | Games | Stored | Infer | Outputs | Refused
+)

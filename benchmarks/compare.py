@@ -1,18 +1,27 @@
-"""Compares settings at equal CPU time: trains a run for each, and plays it against a reference.
+"""Compares settings at equal CPU time: trains a run for each, and plays each against one opponent.
 
-    python benchmarks/compare.py amazons8 --seconds 150 --out runs/compare \\
-        base: wide:net.channels=48 "deep:net.blocks=4 train.batch_size=256"
+Whole variants, each NAME:SETTINGS:
 
-The first variant is the reference, unless --against names a player. Each run is one process on one
-thread and is timed by its own CPU time, so the machine need not be idle. A run that already exists
-under --out is not trained again.
+    python benchmarks/compare.py amazons8 --against classical:30000 base: wide:net.channels=48
+
+Or, with --factors, up to eleven changes at once, each OFF/ON:
+
+    python benchmarks/compare.py amazons8 --against classical:30000 --factors \\
+        search.reuse_tree=false/search.reuse_tree=true net.blocks=2/net.blocks=4
+
+That trains twelve runs on a Plackett-Burman design: each change is on in six and off in six, and
+balanced against every other. So every run and every game counts towards every change.
+
+A run is one process on one thread and is timed by its own CPU time, so the machine need not be
+idle. A run that already exists under --out is not trained again.
 """
 
 import argparse
-import time
+import math
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from time import process_time
 
 from volley import machine
 from volley.alphazero.player import entrant
@@ -23,29 +32,57 @@ from volley.fleet.solo import Solo
 from volley.fleet.status import read_status
 from volley.store.run import RunFolder
 
+_GENERATOR = [1, 1, 0, 1, 1, 1, 0, 0, 0, 1, 0]
+DESIGN = [[_GENERATOR[(column - row) % 11] for column in range(11)] for row in range(11)] + [
+    [0] * 11
+]
 
-def train(preset: str, assignments: list[str], run: Path, seconds: float) -> None:
-    if run.exists():
-        return
-    alone = {"device": "cpu", "fleet.actors": 0, "fleet.learner_threads": 1}
-    recipe = read_recipe(preset, alone | parse_assignments(assignments))
+
+def train(preset: str, assignments: str, run: Path, seconds: float) -> None:
+    alone = {
+        "device": "cpu",
+        "fleet.actors": 0,
+        "fleet.learner_threads": 1,
+        "fleet.backend": "native",
+    }
+    recipe = read_recipe(preset, alone | parse_assignments(assignments.split()))
     opened = open_run(recipe, run, minutes=seconds / 60)
-    solo = Solo(opened.folder, opened.config, time.process_time)
+    solo = Solo(opened.folder, opened.config, process_time)
     while solo.trainer.progress.seconds < seconds:
         solo.turn()
     solo.finish()
 
 
-def score(run: Path, simulations: int, opponent: str, games: int) -> str:
-    player = entrant(f"{run}:{simulations}")
-    size = player.size
-    assert size is not None
-    sides = (player.on(size), entrant(opponent).on(size))
-    wins, _ = play_match(sides, size=size, games=games, seed=0, threads=1)
-    low, high = interval(wins, games)
-    verdict = "better" if low > 0.5 else "worse" if high < 0.5 else "not shown"
+def trial(args: argparse.Namespace, name: str, assignments: str) -> int:
+    """Trains one run, prints its row, and returns its wins."""
+    run = args.out / name
+    if not run.exists():
+        train(args.preset, assignments, run, args.seconds)
+    player = entrant(f"{run}:{args.simulations}")
+    assert player.size is not None
+    sides = player.on(player.size), entrant(args.against).on(player.size)
+    wins, _ = play_match(sides, size=player.size, games=args.games, seed=0, threads=1)
+    low, high = interval(wins, args.games)
     trained = read_status(RunFolder(run)).games
-    return f"| {run.name} | {trained:,} | {wins} of {games} | {low:.0%} to {high:.0%} | {verdict} |"
+    print(
+        f"| {name} | {trained:,} | {wins} of {args.games} | {low:.0%} to {high:.0%} |", flush=True
+    )
+    return wins
+
+
+def print_effects(factors: list[str], wins: list[int], games: int) -> None:
+    """The interval covers the luck of the matches, and not that of the training seeds."""
+    per_logit = 400 / math.log(10)
+    records = [(won + 0.5, games - won + 0.5) for won in wins]
+    ratings = [per_logit * math.log(won / lost) for won, lost in records]
+    margin = 1.96 * per_logit * math.sqrt(sum(1 / won + 1 / lost for won, lost in records)) / 6
+    print(f"\n| off/on | Elo, ±{margin:.0f} | verdict |\n|---|---|---|")
+    for column, factor in enumerate(factors):
+        effect = (
+            sum(elo if row[column] else -elo for elo, row in zip(ratings, DESIGN, strict=True)) / 6
+        )
+        verdict = "better" if effect > margin else "worse" if effect < -margin else "not shown"
+        print(f"| {factor} | {effect:+.0f} | {verdict} |")
 
 
 def main() -> None:
@@ -53,29 +90,33 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("preset")
-    parser.add_argument("variants", nargs="+", metavar="NAME:KEY=VALUE...")
+    parser.add_argument("variants", nargs="+")
+    parser.add_argument("--factors", action="store_true")
+    parser.add_argument("--against", metavar="PLAYER", default="classical:30000")
     parser.add_argument("--seconds", type=float, default=300, help="CPU-seconds for each run")
     parser.add_argument("--games", type=int, default=400)
-    parser.add_argument("--simulations", type=int, default=50, help="for each run in its match")
-    parser.add_argument("--against", metavar="PLAYER")
+    parser.add_argument("--simulations", type=int, default=100, help="for each run in its match")
     parser.add_argument("--out", type=Path, default=Path("runs/compare"))
     parser.add_argument("--jobs", type=int, default=machine.cores())
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
 
-    pieces = (variant.partition(":") for variant in args.variants)
-    variants = {args.out / name: assignments.split() for name, _, assignments in pieces}
-    runs = list(variants)
-    opponent = args.against or f"{runs.pop(0)}:{args.simulations}"
+    if not args.factors:
+        variants = {name: rest for name, _, rest in (v.partition(":") for v in args.variants)}
+    elif len(args.variants) > 11 or any(factor.count("/") != 1 for factor in args.variants):
+        parser.error("--factors takes up to eleven changes, each written OFF/ON")
+    else:
+        levels = [factor.split("/") for factor in args.variants]
+        variants = {
+            f"run{seed}": f"seed={seed} "
+            + " ".join(f[on] for f, on in zip(levels, row, strict=False))
+            for seed, row in enumerate(DESIGN)
+        }
+    print(f"| run | games trained | wins against {args.against} | 95% interval |")
+    print("|---|---|---|---|", flush=True)
     with ProcessPoolExecutor(args.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for training in [
-            pool.submit(train, args.preset, assignments, run, args.seconds)
-            for run, assignments in variants.items()
-        ]:
-            training.result()
-        print(f"| run | games trained | wins against {opponent} | 95% interval | verdict |")
-        print("|---|---|---|---|---|")
-        for match in [pool.submit(score, r, args.simulations, opponent, args.games) for r in runs]:
-            print(match.result(), flush=True)
+        wins = list(pool.map(trial, [args] * len(variants), variants, variants.values()))
+    if args.factors:
+        print_effects(args.variants, wins, args.games)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ uint64_t perft(const Position<N>& position, int depth) {
   uint64_t nodes = 0;
   if (depth == 2) {
     without_gil([&] {
-      each_move(position, [&](Move, const Position<N>& next) { nodes += uint64_t(count_moves(next)); });
+      each_move(position,
+                [&](Move, const Position<N>& next) { nodes += uint64_t(count_moves(next)); });
     });
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   } else {

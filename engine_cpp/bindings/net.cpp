@@ -45,10 +45,11 @@ Weights to_weights(const Pair& stem,
 
 template <int N>
 Shape shape_of(const Exact& boards, const Exact& kernel) {
-  const Shape shape{int(boards.shape(0)), int(kernel.shape(2)), int(kernel.shape(3))};
+  const py::ssize_t axes = kernel.ndim();
+  const Shape shape{int(boards.shape(0)), int(kernel.shape(axes - 2)), int(kernel.shape(axes - 1))};
   require(shape.in % 8 == 0 && shape.out % 16 == 0, "channels must be a multiple of 16");
   require(boards.size() == py::ssize_t(shape.positions) * N * N * shape.in &&
-              kernel.size() == 9 * shape.in * shape.out,
+              kernel.size() == (axes == 2 ? 1 : 9) * shape.in * shape.out,
           "the boards do not match the kernel");
   return shape;
 }
@@ -68,12 +69,14 @@ void forward(const Exact& boards, const Exact& kernel, const Exact& bias,
              const std::optional<Exact>& skip, Exact result) {
   const Shape shape = shape_of<N>(boards, kernel);
   const py::ssize_t biases = py::ssize_t(shape.positions) * shape.out, size = biases * N * N;
-  const float *added = checked(bias, biases), *skipped = skip ? checked(*skip, size) : nullptr;
-  float* written = checked(result, size);
+  Forward pass{boards.data(), kernel.data(), checked(bias, biases),
+               skip ? checked(*skip, size) : nullptr, checked(result, size)};
   without_gil([&] {
+    if (kernel.ndim() == 2) return Pointwise<N>::forward(pass, shape);
     thread_local Convolution<N> convolution;
     const Floats transformed = Winograd<N>::transform_kernel(kernel.data(), shape.in, shape.out);
-    convolution.forward(boards.data(), transformed.data(), added, skipped, written, shape);
+    pass.kernel = transformed.data();
+    convolution.forward(pass, shape);
   });
 }
 
@@ -84,14 +87,13 @@ void backward(const Exact& boards, const Exact& kernel, const Exact& result, con
   const Shape shape = shape_of<N>(boards, kernel);
   require(!board_slopes || shape.in % 16 == 0, "channels must be a multiple of 16");
   const py::ssize_t biases = py::ssize_t(shape.positions) * shape.out, size = biases * N * N;
-  const float *results = checked(result, size), *given = checked(slopes, size);
-  float *skip = checked(skip_slopes, size), *bias = checked(bias_slopes, biases);
-  float* taps = checked(kernel_slopes, kernel.size());
-  float* inputs = board_slopes ? checked(*board_slopes, boards.size()) : nullptr;
+  const Backward pass{boards.data(), kernel.data(), checked(result, size), checked(slopes, size),
+                      checked(skip_slopes, size), checked(bias_slopes, biases),
+                      checked(kernel_slopes, kernel.size()),
+                      board_slopes ? checked(*board_slopes, boards.size()) : nullptr};
   without_gil([&] {
     thread_local Convolution<N> convolution;
-    convolution.backward(boards.data(), kernel.data(), results, given, skip, bias, taps, inputs,
-                         shape);
+    kernel.ndim() == 2 ? Pointwise<N>::backward(pass, shape) : convolution.backward(pass, shape);
   });
 }
 

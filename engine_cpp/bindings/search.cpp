@@ -46,7 +46,8 @@ template <class Game>
 py::tuple training_batch(const Bytes& samples, const Bytes& symmetries) {
   constexpr int N = Game::kSize, kSquares = N * N;
   const py::ssize_t size = symmetries.size();
-  require(size_t(samples.size()) == size_t(size) * sizeof(Sample<N>), "one symmetry for each sample");
+  require(size_t(samples.size()) == size_t(size) * sizeof(Sample<N>),
+          "one symmetry for each sample");
   Bytes rows({size, py::ssize_t(kRowBytes<Game>)});
   py::array_t<float> policy({size, py::ssize_t(kSquares)}), owner({size, py::ssize_t(kSquares)});
   uint8_t* row = rows.mutable_data();
@@ -132,8 +133,8 @@ void bind_search(py::module_& engine) {
       .def(py::init<int, int, float, float, float, bool>(), py::kw_only(), "simulations"_a,
            "candidates"_a, "q_scale"_a, "puct"_a, "fpu"_a, "reuse_tree"_a);
   py::class_<SelfPlaySettings>(engine, "SelfPlaySettings")
-      .def(py::init<float, int, int, float, int>(), py::kw_only(), "full_share"_a, "fast_simulations"_a,
-           "random_moves"_a, "lookahead"_a, "cache"_a);
+      .def(py::init<float, int, int, float, int>(), py::kw_only(), "full_share"_a,
+           "fast_simulations"_a, "random_moves"_a, "lookahead"_a, "cache"_a);
   py::class_<Scoring>(engine, "Scoring")
       .def(py::init<float, float, int>(), py::kw_only(), "margin_weight"_a, "margin_scale"_a,
            "endgame_effort"_a);

@@ -60,11 +60,11 @@ class Dispatcher:
         self._front.accept()
         lanes = len(self._link.roster.workers) * self._link.config.fleet.worker_threads
         while self._has_credit() and (
-            batch := self._front.batcher.take(
+            merged := self._front.batcher.take(
                 time.monotonic(), idle=len(self._uplink.routing) < lanes
             )
         ):
-            self._uplink.submit(batch, *batch.target, batch.rows, batch.inputs())
+            self._uplink.submit(merged, *merged.target, merged.rows, merged.inputs())
 
     def _has_credit(self) -> bool:
         """One batch more than the workers have threads. Beyond that, waiting here merges more."""

@@ -36,7 +36,7 @@ struct Position {
     Bits sets[4] = {};
     for (int s = 0; s < N * N; ++s) sets[board.cells[s] & 3] |= Grid<N>::bit(s);
     const uint8_t side = board.mover & 1;
-    return {sets[kFirst + side], sets[kSecond - side],     sets[kEmpty], side,
+    return {sets[kFirst + side],      sets[kSecond - side],           sets[kEmpty], side,
             uint8_t(board.phase % 3), uint8_t(board.chosen % (N * N))};
   }
 

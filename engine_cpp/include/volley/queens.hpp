@@ -48,7 +48,8 @@ class Queens {
     Sets open1, open2, open4;  // squares that end an empty run of 1, 2 and 4
 
     explicit Fan(Bits empty) {
-      constexpr Bits ahead = ~(Rising ? G::kLeft : G::kRight), behind = ~(Rising ? G::kRight : G::kLeft);
+      constexpr Bits ahead = ~(Rising ? G::kLeft : G::kRight),
+                     behind = ~(Rising ? G::kRight : G::kLeft);
       open1 = Sets::of(empty, empty, empty, empty) & Sets::of(ahead, G::kAll, ahead, behind);
       open2 = open1 & shift(open1, 1);
       open4 = open2 & shift(open2, 2);

@@ -12,44 +12,44 @@ MODEL = "net"
 
 
 class Net(Section):
-    blocks: int = Field(2, ge=1, le=40)
-    channels: int = Field(32, ge=16, le=512, multiple_of=16)
-    block: Literal["full", "light"] = "full"
+    blocks: int = Field(default=2, ge=1, le=40)
+    channels: int = Field(default=32, ge=16, le=512, multiple_of=16)
+    block: Literal["full", "light"] = "light"
     global_pooling: bool = True
 
 
 class Search(Section):
-    simulations: int = Field(16, ge=2, le=100_000)
-    candidates: int = Field(8, ge=2, le=100)
-    q_scale: float = Field(0.5, gt=0, le=100)
-    puct: float = Field(1.0, gt=0, le=100)
+    simulations: int = Field(default=16, ge=2, le=100_000)
+    candidates: int = Field(default=6, ge=2, le=100)
+    q_scale: float = Field(default=1.2, gt=0, le=100)
+    puct: float = Field(default=0.4, gt=0, le=100)
     reuse_tree: bool = True
-    full_share: float = Field(1.0, gt=0, le=1)
-    fast_simulations: int = Field(4, ge=2, le=100_000)
-    random_moves: int = Field(2, ge=0, le=4)
-    margin_weight: float = Field(0.3, ge=0, le=0.9)
+    full_share: float = Field(default=0.4, gt=0, le=1)
+    fast_simulations: int = Field(default=4, ge=2, le=100_000)
+    random_moves: int = Field(default=2, ge=0, le=4)
+    margin_weight: float = Field(default=0.0, ge=0, le=0.9)
     exact_endgame: bool = True
     cache: int = 0
 
 
 class Train(Section):
     optimizer: Literal["muon", "adamw"] = "muon"
-    learning_rate: float = Field(0.004, gt=0, le=1)
-    final_rate_share: float = Field(0.05, gt=0, le=1)
-    weight_decay: float = Field(0.02, ge=0, le=1)
-    batch_size: int = Field(128, ge=1, le=1 << 14)
-    samples_per_row: float = Field(2.0, gt=0, le=1000)
-    average_steps: int = Field(100, ge=1)
-    lookahead: float = Field(0.9, ge=0, le=1)
-    outcome_share: float = Field(0.1, ge=0, le=1)
-    value_weight: float = Field(2.0, ge=0, le=100)
-    ownership_weight: float = Field(2.0, ge=0, le=100)
+    learning_rate: float = Field(default=0.004, gt=0, le=1)
+    final_rate_share: float = Field(default=0.05, gt=0, le=1)
+    weight_decay: float = Field(default=0.02, ge=0, le=1)
+    batch_size: int = Field(default=128, ge=1, le=1 << 14)
+    samples_per_row: float = Field(default=2.0, gt=0, le=1000)
+    average_steps: int = Field(default=50, ge=1)
+    lookahead: float = Field(default=0.95, ge=0, le=1)
+    outcome_share: float = Field(default=0.1, ge=0, le=1)
+    value_weight: float = Field(default=2.0, ge=0, le=100)
+    ownership_weight: float = Field(default=2.0, ge=0, le=100)
 
 
 class Replay(Section):
-    window: int = Field(20_000, ge=100, le=100_000_000)
-    growth: float = Field(0.3, ge=0, le=1)
-    max_window: int = Field(500_000, ge=100, le=100_000_000)
+    window: int = Field(default=20_000, ge=100, le=100_000_000)
+    growth: float = Field(default=0.3, ge=0, le=1)
+    max_window: int = Field(default=500_000, ge=100, le=100_000_000)
 
 
 class Config(RunConfig):

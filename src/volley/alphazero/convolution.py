@@ -1,4 +1,4 @@
-"""The engine's Winograd convolution as a differentiable torch function, for training on a CPU."""
+"""The engine's convolution as a differentiable torch function, for training on a CPU."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,7 @@ def fast_convolution(
     game: Any, boards: Tensor, kernel: Tensor, bias: Tensor, skip: Tensor | None
 ) -> Tensor:
     """relu(convolution + bias + skip), with `bias` as `[batch, out]`."""
-    result: Tensor = _Convolution.apply(game, boards, kernel, bias, skip)
+    result: Tensor = _Convolution.apply(game, boards, kernel, bias, skip)  # type: ignore[no-untyped-call]
     return result
 
 
@@ -23,7 +23,7 @@ class _Convolution(torch.autograd.Function):
     def forward(
         ctx: Any, game: Any, boards: Tensor, kernel: Tensor, bias: Tensor, skip: Tensor | None
     ) -> Tensor:
-        result = boards.new_empty(*boards.shape[:3], kernel.shape[3])
+        result = boards.new_empty(*boards.shape[:3], kernel.shape[-1])
         _in_parts(
             len(boards),
             lambda part: game.convolve(

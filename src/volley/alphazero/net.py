@@ -106,11 +106,11 @@ class Net(nn.Module):
         self, x: Tensor, layer: Layer, *, shift: Tensor | None = None, skip: Tensor | None = None
     ) -> Tensor:
         """relu(layer(x) + shift + skip), where `shift` is `[batch, channel]`."""
-        if layer.weight.dim() == 2:
-            y: Tensor = layer(x)
-        elif self.training and x.is_cpu:
+        if self.training and x.is_cpu:
             bias = layer.bias.expand(len(x), -1) if shift is None else layer.bias + shift
             return fast_convolution(self.game, x, layer.weight, bias, skip)
+        if layer.weight.dim() == 2:
+            y: Tensor = layer(x)
         else:
             # These views are channels-last tensors, which is what cuDNN and oneDNN prefer.
             kernel = layer.weight.permute(3, 2, 0, 1)

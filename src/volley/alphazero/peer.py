@@ -22,13 +22,13 @@ class _Evaluator:
         self._rules = engine.game(config.game)
         self._net = PolicyValue(config).module(weights).to(config.device)
         self._device = config.device
-        self._boards = {(): self._rules.start()}
+        self._boards: dict[tuple[int, ...], bytes] = {(): self._rules.start()}
         self._outputs: dict[tuple[int, ...], Any] = {}
 
     def _board(self, history: tuple[int, ...]) -> bytes:
         if history not in self._boards:
             self._boards[history] = self._rules.play(self._board(history[:-1]), history[-1])
-        return bytes(self._boards[history])
+        return self._boards[history]
 
     @torch.inference_mode()
     def _infer(self, state: Any) -> Any:

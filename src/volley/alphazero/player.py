@@ -59,7 +59,7 @@ class Entrant:
 
     name: str
     kind: str
-    budget: Budget = Budget()
+    budget: Budget
     run: tuple[Config, Tensors] | None = None
 
     @property
@@ -78,7 +78,7 @@ class Entrant:
 
 def entrant(name: str) -> Entrant:
     if name in _PLAIN:
-        return Entrant(name, name)
+        return Entrant(name, name, Budget())
     kind, _, amount = name.rpartition(":")
     if not kind or kind in _PLAIN:
         raise BadInput(

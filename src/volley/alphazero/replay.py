@@ -9,7 +9,7 @@ from volley.alphazero.config import Replay
 
 
 class Window:
-    """The newest samples. It starts small, to forget the first weak games, and grows with the run."""
+    """The newest samples. It starts small, to forget the first weak games, and then grows."""
 
     def __init__(self, settings: Replay, sample_bytes: int) -> None:
         self._settings = settings

@@ -42,15 +42,12 @@ def self_play(config: Config, seed: int) -> Any:
 
 def thinker(config: Config, simulations: int) -> Any:
     """The search for matches, which is the same however the run searched in self-play."""
-    import os
-
-    e = os.environ.get
     settings = engine.native.SearchSettings(
         simulations=simulations,
-        candidates=int(e("CAND", 8)),
-        q_scale=float(e("QS", 0.5)),
-        puct=float(e("PUCT", 1.0)),
-        fpu=float(e("FPU", 0.2)),
+        candidates=12,
+        q_scale=1.0,
+        puct=0.4,
+        fpu=_FIRST_PLAY_URGENCY,
         reuse_tree=True,
     )
     return engine.game(config.game).Thinker(settings, scoring(config))

@@ -1,3 +1,87 @@
-from typer import Typer
+"""`volley bench`."""
+
+import json
+import shlex
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from volley.bench import findings
+from volley.bench.points import Point, scratch_run
+from volley.bench.sweep import sweep
+from volley.cli import options
+from volley.config.recipe import DEFAULT_PRESET
+from volley.errors import BadInput
+from volley.store.files import write_atomically, write_json
 
 commands = Typer()
+
+_HEADER = (
+    "device actors disp. games batch flush |   evals/s games/s   mean  p50 ms  p99 ms busy"
+    " | cores/MB by role"
+)
+
+
+def _row(p: Point) -> str:
+    latencies = "".join(" " * 8 if ms is None else f"{ms:8.1f}" for ms in (p.p50_ms, p.p99_ms))
+    roles = " ".join(f"{role} {cpu:.2f}/{p.rss_mb[role]:.0f}" for role, cpu in p.cpu.items())
+    return (
+        f"{p.device:6} {p.actors:6} {p.dispatchers:5} {p.games or 'auto':>5} {p.batch_rows:5}"
+        f" {p.flush_ms:5.1f} | {p.evaluations_per_second:9,.0f} {p.games_per_second:7.1f}"
+        f" {p.mean_batch:6.0f}{latencies} {p.worker_busy:4.0%} | {roles}"
+        + (" (training on)" if p.training else "")
+    )
+
+
+@commands.command()
+def bench(
+    source: options.Source = DEFAULT_PRESET,
+    minutes: Annotated[float, Option(help="About how long to take.")] = 3,
+    device: options.Device = None,
+    assignments: options.Assignments = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("bench"),
+    as_json: options.Json = False,
+) -> None:
+    """Measure the fleet on this machine, and write its best settings to a file."""
+    from volley.bench.plot import draw
+
+    options.deadline_of(minutes)
+    recipe = options.recipe_of(source, assignments, {"device": device})
+    with scratch_run(recipe) as run:
+        if run.config.device == "stub" or not run.config.signatures():
+            raise BadInput("volley bench needs a net on a real device. It measures the stub too.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"--out {out}: {error.strerror}.") from None
+
+    print(_HEADER, file=sys.stderr)
+    measured = sweep(recipe, run.config, minutes, lambda p: print(_row(p), file=sys.stderr))
+    settings, picture, figures = (out / f"{recipe.name}-tuned.{x}" for x in ("toml", "png", "json"))
+    ratios = findings.ratios(measured)
+    summary = {
+        "limit": findings.limit(measured.confirmed, int(measured.machine["cores"])),
+        "topologies": findings.topologies(measured),
+    }
+    report = {
+        **ratios,
+        **summary,
+        "dispatchers_pay_from": findings.dispatchers_pay_from(measured.stub_points),
+        "settings_file": str(settings),
+        "plot": str(picture),
+        **asdict(measured),
+    }
+    write_atomically(settings, findings.settings_file(recipe, measured.best).encode())
+    write_json(figures, report)
+    draw(measured, picture)
+    if as_json:
+        print(json.dumps(report))
+        return
+    print(*summary.values(), sep="\n")
+    for name, value in ratios.items():
+        print(f"{name:22} {'needs the openspiel extra' if value is None else f'{value:.2f}'}")
+    print(f"The plot is {picture}, and every figure is in {figures}.")
+    print(f"To train with the best settings: volley train {shlex.quote(str(settings))}")

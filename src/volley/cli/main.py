@@ -33,7 +33,7 @@ def _run(arguments: list[str]) -> None:
         print(f"volley {__version__}")
         return
     app = typer.Typer(
-        help="Trains game-playing agents on a fleet of processes. Start with: volley train amazons6",
+        help="Trains agents on a fleet of processes. Start with: volley train amazons6",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

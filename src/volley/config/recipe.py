@@ -9,6 +9,7 @@ from volley.config.settings import Settings, flatten
 from volley.errors import BadInput
 
 PRESETS = Path(__file__).parent.parent / "presets"
+DEFAULT_PRESET = "amazons8"
 _LARGEST_FILE = 1 << 20
 _ON_CUDA = "cuda."
 
@@ -57,7 +58,7 @@ def read_recipe(source: str, flags: Settings) -> Recipe:
     if base is None and "algorithm" not in settings:
         raise BadInput(
             f"{source} extends no preset. Make its first line, for example: "
-            f'extends = "{presets()[0]}"'
+            f'extends = "{DEFAULT_PRESET}"'
         )
     if base is not None and base not in presets():
         raise BadInput(

@@ -40,25 +40,25 @@ class Signature:
 class Fleet(Section):
     """`actors`, `dispatchers` and the threads are sized to the machine where they are not given."""
 
-    actors: int = Field(1, ge=0, le=1024)
-    dispatchers: int = Field(0, ge=0, le=64)
-    games: int = Field(0, ge=0, le=1 << 20)
-    groups: int = Field(2, ge=1, le=8)
-    batch_rows: int = Field(256, ge=1, le=1 << 16)
-    flush_ms: float = Field(2.0, ge=0, le=1000)
+    actors: int = Field(default=1, ge=0, le=1024)
+    dispatchers: int = Field(default=0, ge=0, le=64)
+    games: int = Field(default=0, ge=0, le=1 << 20)
+    groups: int = Field(default=2, ge=1, le=8)
+    batch_rows: int = Field(default=256, ge=1, le=1 << 16)
+    flush_ms: float = Field(default=2.0, ge=0, le=1000)
     backend: Backend = "auto"
-    worker_threads: int = Field(1, ge=1, le=256)
-    learner_threads: int = Field(1, ge=1, le=256)
+    worker_threads: int = Field(default=1, ge=1, le=256)
+    learner_threads: int = Field(default=1, ge=1, le=256)
     training: bool = True
 
 
 class Store(Section):
-    publish_seconds: float = Field(3.0, ge=0.05)
-    checkpoint_seconds: float = Field(30.0, ge=0.05)
-    weights_mb: int = Field(256, ge=1)
-    replay_mb: int = Field(128, ge=1)
-    metrics_mb: int = Field(64, ge=1)
-    log_mb: int = Field(8, ge=1)
+    publish_seconds: float = Field(default=3.0, ge=0.05)
+    checkpoint_seconds: float = Field(default=30.0, ge=0.05)
+    weights_mb: int = Field(default=256, ge=1)
+    replay_mb: int = Field(default=128, ge=1)
+    metrics_mb: int = Field(default=64, ge=1)
+    log_mb: int = Field(default=8, ge=1)
 
 
 class RunConfig(Section):
@@ -66,9 +66,9 @@ class RunConfig(Section):
     """Settings, or whole sections, that a run cannot change once it has started."""
 
     algorithm: str
-    seed: int = Field(0, ge=0, lt=1 << 63)
+    seed: int = Field(default=0, ge=0, lt=1 << 63)
     device: Literal["auto", "cpu", "cuda", "stub"] = "auto"
-    horizon_minutes: float = Field(60.0, gt=0)
+    horizon_minutes: float = Field(default=60.0, gt=0)
     fleet: Fleet = Fleet()
     store: Store = Store()
 

@@ -20,7 +20,7 @@ _STATUS_SECONDS = 0.5
 
 
 class Solo:
-    """`clock` times the schedules; with `time.process_time`, a busy machine does not change them."""
+    """`clock` times the schedules. With `time.process_time`, a busy machine changes nothing."""
 
     def __init__(
         self, run: RunFolder, config: RunConfig, clock: Callable[[], float] = time.monotonic

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from volley.config.schema import RunConfig
 from volley.fleet.process import Process
@@ -37,9 +37,9 @@ class Status(Traffic):
     evaluations_per_second: float = 0
     games_per_second: float = 0
     mean_batch: float = 0
-    losses: dict[str, float] = {}
-    statistics: dict[str, float] = {}
-    services: list[Process] = []
+    losses: dict[str, float] = Field(default_factory=dict)
+    statistics: dict[str, float] = Field(default_factory=dict)
+    services: list[Process] = Field(default_factory=list)
 
 
 class Launch(BaseModel):

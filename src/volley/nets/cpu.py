@@ -132,7 +132,8 @@ class FastestBackend:
     def load(self, weights: Tensors) -> Evaluate:
         self._ranking = self._ranking or self._race(weights)
         expected = _torch(self._model, weights)(self._rows)
-        for self.name in self._ranking:
+        while self._ranking:
+            self.name = self._ranking[0]
             evaluate = BACKENDS[self.name](self._model, weights)
             if evaluate and agrees(evaluate(self._rows), expected, self._model.tolerance):
                 return evaluate

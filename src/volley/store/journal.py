@@ -50,7 +50,7 @@ def read_ledger(folder: Path) -> Ledger:
 
 
 def read_newest(folder: Path, rows: int) -> Iterator[tuple[Experience, int]]:
-    """Experience that covers the newest `rows` rows, oldest first, with the running total of rows."""
+    """Experience that covers the newest `rows` rows, oldest first, with the running row total."""
     first = read_ledger(folder).rows - rows
     starts = _starts(folder)
     since = max((start for start in starts.values() if start <= first), default=0)

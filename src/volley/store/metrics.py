@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from volley.store.files import write_atomically
@@ -32,7 +33,7 @@ class MetricsLog:
 
         self._path, self._events = run / "metrics.jsonl", run / "tensorboard"
         self._budget = budget_bytes // 2
-        self._open_writer = lambda: Writer(str(self._events))
+        self._open_writer = partial(Writer, str(self._events))
         self._writer = self._open_writer()
         if self._path.exists():
             self._rewrite(every=1)  # drops a torn last line, which would spoil the next

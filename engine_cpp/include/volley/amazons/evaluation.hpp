@@ -110,8 +110,8 @@ float evaluate(const Position<N>& position) {
   const Terms t = terms(position);
   const float open = t.w / (t.w + 11.0f);  // 0 once the regions are separate
   const float positional = 0.28f * t.t2 + 0.24f * t.c1 + 0.58f * t.c2;
-  const float shut_in = confinement<N>(position.own, position.empty) -
-                        confinement<N>(position.other, position.empty);
+  const float shut_in =
+      confinement<N>(position.own, position.empty) - confinement<N>(position.other, position.empty);
   return (1 - open) * t.t1 + open * (positional - 9.5f * shut_in);
 }
 

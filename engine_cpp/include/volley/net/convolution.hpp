@@ -1,4 +1,5 @@
-// A net's layer, relu(convolution + bias + skip), forwards and backwards.
+// A net's layer, relu(convolution + bias + skip), forwards and backwards. Kernels are 3 x 3
+// (Convolution) or 1 x 1 (Pointwise). Boards are [position][square][channel].
 #pragma once
 
 #include "volley/net/winograd.hpp"
@@ -9,78 +10,123 @@ struct Shape {
   int positions, in, out;  // `in` is a multiple of 8, and `out` of 16
 };
 
+struct Forward {
+  const float *boards, *kernel;
+  const float* bias;  // [position][out]
+  const float* skip;  // may be null, or the same as `result`
+  float* result;
+};
+
+// What the forward pass used and made, the gradient of its result, and the gradients to write.
+struct Backward {
+  const float *boards, *kernel, *result, *slopes;
+  float *of_skip, *of_bias, *of_kernel;
+  float* of_boards;  // may be null
+};
+
+// Takes one position's gradient back through the relu, which gives those of its skip and bias.
+template <int N>
+void through_relu(const Backward& b, std::ptrdiff_t position, int out) {
+  float* total = b.of_bias + position * out;
+  std::fill_n(total, out, 0.0f);
+  for (std::ptrdiff_t at = position * N * N * out, square = 0; square < N * N; ++square) {
+    for (int c = 0; c < out; c += kLanes, at += kLanes) {
+      const Vec given = load(b.slopes + at), slope = load(b.result + at) > 0 ? given : Vec{};
+      store(b.of_skip + at, slope);
+      store(total + c, load(total + c) + slope);
+    }
+  }
+}
+
+// The kernel that carries gradients backwards: its taps reversed, and in and out swapped.
+inline Floats reversed(const float* kernel, int taps, int in, int out) {
+  Floats turned(size_t(taps * in * out));
+  for (int tap = 0; tap < taps; ++tap) {
+    for (int i = 0; i < in; ++i) {
+      for (int o = 0; o < out; ++o) {
+        turned.data()[((taps - 1 - tap) * out + o) * in + i] = kernel[(tap * in + i) * out + o];
+      }
+    }
+  }
+  return turned;
+}
+
+template <int N>
+struct Pointwise {
+  static constexpr int kSquares = N * N;
+
+  static void forward(const Forward& f, Shape shape) {
+    const int in = shape.in, out = shape.out, size = kSquares * out;
+    for (std::ptrdiff_t p = 0; p < shape.positions; ++p) {
+      float* result = f.result + p * size;
+      for (int at = 0; at < size;) {
+        for (int c = 0; c < out; c += kLanes, at += kLanes) {
+          const Vec bias = load(f.bias + p * out + c);
+          store(result + at, f.skip ? bias + load(f.skip + p * size + at) : bias);
+        }
+      }
+      multiply<true>({f.boards + p * kSquares * in, in, 1}, f.kernel, result, kSquares, in, out);
+      for (int at = 0; at < size; at += kLanes) store(result + at, relu(load(result + at)));
+    }
+  }
+
+  static void backward(const Backward& b, Shape shape) {
+    const int in = shape.in, out = shape.out;
+    const Floats turned = reversed(b.kernel, 1, in, out);
+    std::fill_n(b.of_kernel, in * out, 0.0f);
+    for (std::ptrdiff_t p = 0; p < shape.positions; ++p) {
+      through_relu<N>(b, p, out);
+      const float* inner = b.of_skip + p * kSquares * out;
+      multiply<true>({b.boards + p * kSquares * in, 1, in}, inner, b.of_kernel, in, kSquares, out);
+      if (!b.of_boards) continue;
+      multiply<false>({inner, out, 1}, turned.data(), b.of_boards + p * kSquares * in, kSquares, out, in);
+    }
+  }
+};
+
 template <int N>
 class Convolution {
   using Engine = Winograd<N>;
   static constexpr int kSquares = N * N;
 
  public:
-  // `kernel` is transformed. `bias` is [position][out], and `skip` may be null or `result`.
-  void forward(const float* boards, const float* kernel, const float* bias, const float* skip,
-               float* result, Shape shape) {
-    each_group(shape, [&](size_t first, int positions) {
-      const size_t out = size_t(shape.out);
-      engine_.convolve(boards + first * kSquares * size_t(shape.in), kernel, positions, shape.in,
-                       shape.out, [=](int p, int square, int c, Vec v) {
-                         const size_t position = first + size_t(p);
-                         const size_t at = (position * kSquares + size_t(square)) * out + size_t(c);
-                         v += load(bias + position * out + c);
-                         store(result + at, relu(skip ? v + load(skip + at) : v));
+  // The kernel is already transformed, since inference uses one for many batches.
+  void forward(const Forward& f, Shape shape) {
+    const int out = shape.out;
+    each_group(shape, [&](std::ptrdiff_t first, int positions) {
+      engine_.convolve(f.boards + first * kSquares * shape.in, f.kernel, positions, shape.in, out,
+                       [=](int p, int square, int c, Vec v) {
+                         const std::ptrdiff_t at = ((first + p) * kSquares + square) * out + c;
+                         v += load(f.bias + (first + p) * out + c);
+                         store(f.result + at, relu(f.skip ? v + load(f.skip + at) : v));
                        });
     });
   }
 
-  // Takes the gradient of `result`, and writes the gradients of the skip, the bias, the plain
-  // kernel and, unless it is null, the boards.
-  void backward(const float* boards, const float* kernel, const float* result, const float* slopes,
-                float* skip_slopes, float* bias_slopes, float* kernel_slopes, float* board_slopes,
-                Shape shape) {
+  // The kernel and its gradient are plain.
+  void backward(const Backward& b, Shape shape) {
     const int in = shape.in, out = shape.out;
-    const Floats reversed = board_slopes ? reverse(kernel, in, out) : Floats();
+    const Floats turned = Engine::transform_kernel(reversed(b.kernel, 9, in, out).data(), out, in);
     Floats gradient(size_t(Engine::kPoints * in * out));
-    each_group(shape, [&](size_t first, int positions) {
-      for (size_t p = first; p < first + size_t(positions); ++p) {
-        for (int c = 0; c < out; c += kLanes) {
-          Vec total{};
-          for (size_t square = 0; square < kSquares; ++square) {
-            const size_t at = (p * kSquares + square) * size_t(out) + size_t(c);
-            const Vec slope = load(result + at) > 0 ? load(slopes + at) : Vec{};
-            store(skip_slopes + at, slope);
-            total += slope;
-          }
-          store(bias_slopes + p * size_t(out) + c, total);
-        }
-      }
-      const float* inner = skip_slopes + first * kSquares * size_t(out);
-      const size_t offset = first * kSquares * size_t(in);
-      engine_.add_gradient(boards + offset, inner, gradient.data(), positions, in, out);
-      if (!board_slopes) return;
-      engine_.convolve(inner, reversed.data(), positions, out, in, [=](int p, int s, int c, Vec v) {
-        store(board_slopes + offset + (p * kSquares + s) * in + c, v);
+    each_group(shape, [&](std::ptrdiff_t first, int positions) {
+      for (int p = 0; p < positions; ++p) through_relu<N>(b, first + p, out);
+      const float* inner = b.of_skip + first * kSquares * out;
+      const std::ptrdiff_t offset = first * kSquares * in;
+      engine_.add_gradient(b.boards + offset, inner, gradient.data(), positions, in, out);
+      if (!b.of_boards) return;
+      engine_.convolve(inner, turned.data(), positions, out, in, [=](int p, int s, int c, Vec v) {
+        store(b.of_boards + offset + (p * kSquares + s) * in + c, v);
       });
     });
-    Engine::kernel_gradient(gradient.data(), kernel_slopes, in, out);
+    Engine::kernel_gradient(gradient.data(), b.of_kernel, in, out);
   }
 
  private:
   template <class F>
   static void each_group(Shape shape, F visit) {
     for (int first = 0; first < shape.positions; first += Engine::kGroup) {
-      visit(size_t(first), std::min(Engine::kGroup, shape.positions - first));
+      visit(first, std::min(Engine::kGroup, shape.positions - first));
     }
-  }
-
-  // The transformed kernel that carries gradients backwards: turned round, with in and out swapped.
-  static Floats reverse(const float* kernel, int in, int out) {
-    Floats turned(size_t(9 * in * out));
-    for (int tap = 0; tap < 9; ++tap) {
-      for (int i = 0; i < in; ++i) {
-        for (int o = 0; o < out; ++o) {
-          turned.data()[((8 - tap) * out + o) * in + i] = kernel[(tap * in + i) * out + o];
-        }
-      }
-    }
-    return Engine::transform_kernel(turned.data(), out, in);
   }
 
   Engine engine_;

@@ -75,31 +75,23 @@ class ResNet {
     for (int p = 0; p < positions; ++p) {
       unpack(rows + p * row_bytes(), s.planes.data() + p * kSquares * planes);
     }
-    // One call site for all layers keeps the inlined code small enough for the caches.
-    for (size_t step = 0; step <= 2 * w_.blocks.size(); ++step) {
-      const Block* block = step ? &w_.blocks[(step - 1) / 2] : nullptr;
-      const bool opens = step % 2 == 1, closes = block && !opens;
-      const Layer& layer = opens ? block->first : closes ? block->second : w_.stem;
-      repeat(layer.bias, s.bias.data(), positions, channels);
-      if (opens && block->pooling.out) {
+    const auto apply = [&](const Layer& layer, const float* from, const float* skip, float* to) {
+      const Forward pass{from, layer.weights.data(), s.bias.data(), skip, to};
+      const Shape shape{positions, layer.in, channels};
+      layer.spatial ? s.convolution.forward(pass, shape) : Pointwise<N>::forward(pass, shape);
+    };
+    repeat(w_.stem.bias, s.bias.data(), positions, channels);
+    apply(w_.stem, s.planes.data(), nullptr, trunk);
+    for (const Block& block : w_.blocks) {
+      repeat(block.first.bias, s.bias.data(), positions, channels);
+      if (block.pooling.out) {
         pool(trunk, pooled, positions, channels, features);
-        multiply<true>({pooled, features, 1}, block->pooling.weights.data(), s.bias.data(),
+        multiply<true>({pooled, features, 1}, block.pooling.weights.data(), s.bias.data(),
                        positions, channels, channels);
       }
-      if (!layer.spatial) {
-        multiply<true>({inner, channels, 1}, layer.weights.data(), trunk, positions * kSquares,
-                       channels, channels);
-        for (int i = 0; i < positions * kSquares; ++i) {
-          for (int c = 0; c < channels; c += kLanes) {
-            float* at = trunk + i * channels + c;
-            store(at, relu(load(at) + load(layer.bias.data() + c)));
-          }
-        }
-        continue;
-      }
-      s.convolution.forward(opens ? trunk : closes ? inner : s.planes.data(), layer.weights.data(),
-                            s.bias.data(), closes ? trunk : nullptr, opens ? inner : trunk,
-                            {positions, layer.in, channels});
+      apply(block.first, trunk, nullptr, inner);
+      repeat(block.second.bias, s.bias.data(), positions, channels);
+      apply(block.second, inner, trunk, trunk);
     }
     pool(s.planes.data(), pooled, positions, planes, features);
     pool(trunk, pooled + planes, positions, channels, features);
@@ -169,7 +161,8 @@ class ResNet {
       for (int c = 0; c < channels; c += kLanes) {
         Vec sums[4] = {};
         for (int s = 0; s < kSquares; s += 4) {
-          for (int i = 0; i < 4; ++i) sums[i] += load(boards + (p * kSquares + s + i) * channels + c);
+          for (int i = 0; i < 4; ++i)
+            sums[i] += load(boards + (p * kSquares + s + i) * channels + c);
         }
         store(to + p * stride + c, (sums[0] + sums[1] + sums[2] + sums[3]) * kPooling);
       }

@@ -31,7 +31,6 @@ class Floats {
   void resize(size_t size) { lines_.resize((size + 15) / 16); }
   float* data() { return reinterpret_cast<float*>(lines_.data()); }
   const float* data() const { return reinterpret_cast<const float*>(lines_.data()); }
-  bool empty() const { return lines_.empty(); }
 
  private:
   struct alignas(64) Line {

@@ -186,8 +186,9 @@ class Winograd {
         for (int down = 0; down < 2; ++down) {
           for (int y = 0; y < T; ++y) {
             float* to = spread_.data() + y * T * step + (4 * p + 2 * down) * channels + c;
-            spread_line([&](int x) { return half[down][y][x]; },
-                        [&](int across, int x, Vec v) { store(to + x * step + across * channels, v); });
+            spread_line(
+                [&](int x) { return half[down][y][x]; },
+                [&](int across, int x, Vec v) { store(to + x * step + across * channels, v); });
           }
         }
       }

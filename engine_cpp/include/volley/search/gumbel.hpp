@@ -54,7 +54,8 @@ class Gumbel {
     const auto rank = [&](int place) {
       const int i = order_[size_t(place)];
       const auto& edge = tree.edges(tree.root())[i];
-      return std::make_tuple(tree.verdict(tree.root(), edge), place < alive_ && tree.visits(edge) > 0,
+      return std::make_tuple(tree.verdict(tree.root(), edge),
+                             place < alive_ && tree.visits(edge) > 0,
                              noisy_[size_t(i)] + bonus_[size_t(i)]);
     };
     int best = 0;
@@ -77,7 +78,8 @@ class Gumbel {
       value += weights[i] * bonus_[i];
     }
     std::fill_n(policy, kSquares, Half{0});
-    for (size_t i = 0; i < actions; ++i) policy[edges[int(i)].action] = Half::from(weights[i] / total);
+    for (size_t i = 0; i < actions; ++i)
+      policy[edges[int(i)].action] = Half::from(weights[i] / total);
     return tree.root().exact ? tree.root().estimate : value / (total * scale);
   }
 
@@ -121,9 +123,9 @@ class Gumbel {
       visits += tree.visits(edge);
       most = std::max(most, tree.visits(edge));
     }
-    const float mixed = visits == 0 ? root.estimate
-                                    : (root.estimate + float(visits) * tried_q / tried_prior) /
-                                          float(1 + visits);
+    const float mixed =
+        visits == 0 ? root.estimate
+                    : (root.estimate + float(visits) * tried_q / tried_prior) / float(1 + visits);
     const float scale = settings.q_scale * float(50 + most);
     size_t i = 0;
     for (const auto& edge : tree.edges(root)) {

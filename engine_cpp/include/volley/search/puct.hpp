@@ -33,8 +33,8 @@ int choice(Tree<Game>& tree) {
   const auto rank = [&](const auto& edge) {
     return std::make_tuple(tree.verdict(tree.root(), edge), tree.visits(edge), edge.prior);
   };
-  const auto best = std::max_element(edges.begin(), edges.end(),
-                                     [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  const auto best = std::max_element(
+      edges.begin(), edges.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
   return int(best - edges.begin());
 }
 

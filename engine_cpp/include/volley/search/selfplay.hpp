@@ -30,7 +30,12 @@ class SelfPlay {
 
   SelfPlay(const SearchSettings& search, const SelfPlaySettings& settings, const Scoring& scoring,
            uint64_t seed)
-      : search_(search), settings_(settings), scoring_(scoring), game_(scoring), random_(seed), cache_(size_t(settings.cache)) {}
+      : search_(search),
+        settings_(settings),
+        scoring_(scoring),
+        game_(scoring),
+        random_(seed),
+        cache_(size_t(settings.cache)) {}
 
   // Games beyond a lowered number are played to their end, and not replaced.
   void set_games(int games) {
@@ -97,8 +102,10 @@ class SelfPlay {
         for (int i = 0; i < table.waiting; ++i) {
           const uint64_t key = table.tree.node(table.leaves[i]).state.key();
           const auto& entry = cache_[key % cache_.size()];
-          if (entry.first == key) table.tree.expand(table.leaves[i], entry.second), ++hits;
-          else table.leaves[missed++] = table.leaves[i];
+          if (entry.first == key)
+            table.tree.expand(table.leaves[i], entry.second), ++hits;
+          else
+            table.leaves[missed++] = table.leaves[i];
         }
         table.waiting = missed;
         if (missed == 0) continue;
@@ -106,7 +113,8 @@ class SelfPlay {
       if (table.waiting > 0) return true;
       simulations += table.full ? search_.simulations : settings_.fast_simulations;
       if (table.full) keep_sample(table);
-      const int action = table.tree.edges(table.tree.root())[table.root.choice(table.tree, search_)].action;
+      const int action =
+          table.tree.edges(table.tree.root())[table.root.choice(table.tree, search_)].action;
       if (const auto outcome = play_to_next_choice(table, action)) {
         finish_game(table, *outcome);
         if (tables_.size() > wanted_) return false;
@@ -170,7 +178,8 @@ class SelfPlay {
     flipped.pass_turn();
     const auto own = Game::territory(table.state), other = Game::territory(flipped);
     int8_t owner[kSize * kSize];
-    for (int s = 0; s < kSize * kSize; ++s) owner[s] = int8_t(int(own >> s & 1) - int(other >> s & 1));
+    for (int s = 0; s < kSize * kSize; ++s)
+      owner[s] = int8_t(int(own >> s & 1) - int(other >> s & 1));
 
     const float final = scoring_.value(outcome);
     float ahead = final;

@@ -86,15 +86,17 @@ class Thinker {
     }
     const std::chrono::duration<double> allowed(seconds_ * kDeadlines[turn.state.phase]);
     int found = 0;
-    while (found == 0 && (tree.root().waiting() || (!tree.root().exact && tree.size() < kMostNodes &&
-                                                    Clock::now() - started_ < allowed))) {
+    while (found == 0 &&
+           (tree.root().waiting() || (!tree.root().exact && tree.size() < kMostNodes &&
+                                      Clock::now() - started_ < allowed))) {
       found = puct::gather(tree, game_, scoring_, search_, turn.leaves, kWidth);
     }
     return found;
   }
 
   void commit(Turn& turn) {
-    const int choice = seconds_ > 0 ? puct::choice(turn.tree) : turn.root.choice(turn.tree, search_);
+    const int choice =
+        seconds_ > 0 ? puct::choice(turn.tree) : turn.root.choice(turn.tree, search_);
     const int action = turn.tree.edges(turn.tree.root())[choice].action;
     play(turn, action);
     play_forced(turn);

@@ -13,10 +13,10 @@ namespace volley {
 
 struct SearchSettings {
   int simulations = 16;
-  int candidates = 8;     // actions that Gumbel search samples at the root
-  float q_scale = 0.5f;   // Q is weighed against logits by q_scale * (50 + most visits)
-  float puct = 1.0f;      // the weight of the prior below the root
-  float fpu = 0.2f;       // an untried action starts this far below its parent, at most
+  int candidates = 8;    // actions that Gumbel search samples at the root
+  float q_scale = 0.5f;  // Q is weighed against logits by q_scale * (50 + most visits)
+  float puct = 1.0f;     // the weight of the prior below the root
+  float fpu = 0.2f;      // an untried action starts this far below its parent, at most
   bool reuse_tree = true;
 };
 

@@ -1,0 +1,72 @@
+# Every target makes .venv and builds what it needs.
+PYTHON ?= python3
+PRESET ?= amazons8
+MINUTES ?= 15
+RUN ?= runs/$(basename $(notdir $(PRESET)))
+# Another torch build, such as https://download.pytorch.org/whl/cpu
+TORCH_INDEX ?=
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+ENGINE := $(shell find engine_cpp -name '*.[ch]pp' -not -path '*/tests/*') engine_cpp/CMakeLists.txt
+CPP := $(shell find engine_cpp -name '*.[ch]pp')
+# The environment's cmake and ninja come first.
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export PRESET MINUTES RUN
+
+.PHONY: build train bench test test-slow lint format prerequisites
+
+build: .venv/.built
+
+train: .venv/.built
+	$(BIN)/volley train "$$PRESET" --minutes "$$MINUTES" --run "$$RUN"
+	$(BIN)/volley match "$$RUN:100" greedy --games 40
+
+bench: .venv/.built .venv/.dev
+	$(BIN)/volley bench "$$PRESET"
+
+test: .venv/.built .venv/.dev build/tests/engine_tests
+	build/tests/engine_tests
+	$(BIN)/pytest -m "not slow"
+
+test-slow: .venv/.built .venv/.dev
+	$(BIN)/pytest -m slow
+
+lint: .venv/.built .venv/.dev build/tests/engine_tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP)
+
+prerequisites:
+	@PYTHON="$(PYTHON)" CXX="$(CXX)" sh scripts/prerequisites.sh
+
+.venv/.tools: constraints.txt | prerequisites
+	$(PYTHON) -m venv .venv
+	@echo "Installing torch and the build tools. The first time, this is a large download."
+	$(PIP) $(if $(TORCH_INDEX),--index-url "$(TORCH_INDEX)") torch
+	$(PIP) scikit-build-core pybind11 cmake ninja
+	@touch $@
+
+# CI=true makes the compiler's warnings errors.
+EDITABLE := --no-build-isolation -Cbuild-dir=build/module -Ccmake.define.VOLLEY_WERROR=$(if $(CI),ON,OFF)
+
+.venv/.built: .venv/.tools pyproject.toml $(ENGINE)
+	@echo "Building the engine. The first time, this takes a minute or two."
+	$(PIP) $(EDITABLE) --editable .
+	@touch $@
+
+.venv/.dev: .venv/.tools pyproject.toml | .venv/.built
+	$(PIP) $(EDITABLE) --editable '.[dev,openspiel]'
+	@touch $@
+
+build/tests/engine_tests: .venv/.tools $(CPP) engine_cpp/CMakeLists.txt
+	$(BIN)/cmake -S engine_cpp -B build/tests -G Ninja -DVOLLEY_TESTS=ON -DVOLLEY_WERROR=ON --log-level=WARNING
+	$(BIN)/cmake --build build/tests
+	@touch $@

@@ -1,0 +1,86 @@
+"""The yardsticks for the fleet: the net alone, and the search alone, on the same cores."""
+
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+
+from volley import plugin
+from volley.config.schema import RunConfig
+from volley.nets.backends import backends
+from volley.nets.stub import StubModel
+from volley.plugin import Evaluate, Group, Tensors
+
+_SEARCH_GAMES = 128
+_SAMPLE_GAMES = 24
+
+
+class BareNet:
+    """The worker's fastest back end, in a tight loop on as many threads as the worker has."""
+
+    def __init__(self, config: RunConfig) -> None:
+        self._threads = config.fleet.worker_threads
+        self.weights: dict[str, Tensors] = dict(
+            plugin.part(config.algorithm, "learner").learner(config).weights()
+        )
+        name, backend = next(iter(backends(config).items()))
+        self._model = plugin.part(config.algorithm, "model").models(config)[name]
+        self.evaluate = backend.load(self.weights[name])
+        self.backend = backend.name
+
+    def rate(self, batch: int, seconds: float) -> float:
+        rows = self._model.examples(batch)
+        self.evaluate(rows)
+
+        def loop(_: int) -> float:
+            started, calls = time.monotonic(), 0
+            while (elapsed := time.monotonic() - started) < seconds:
+                self.evaluate(rows)
+                calls += 1
+            return calls * batch / elapsed
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            return sum(pool.map(loop, range(self._threads)))
+
+
+@dataclass(frozen=True)
+class SearchRate:
+    evaluations_per_second: float  # with the stub in the same process, summed over the cores
+    simulations_per_cpu_second: float  # of the search and its encoding, without the stub's time
+
+
+def search_alone(config: RunConfig, seconds: float, cores: int) -> SearchRate:
+    with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
+        rates = list(pool.map(_search, [config] * cores, [seconds] * cores, range(cores)))
+    return SearchRate(
+        sum(rate.evaluations_per_second for rate in rates),
+        sum(rate.simulations_per_cpu_second for rate in rates) / cores,
+    )
+
+
+def _search(config: RunConfig, seconds: float, seed: int) -> SearchRate:
+    stubs = {name: StubModel(signature) for name, signature in config.signatures().items()}
+    group: Group = plugin.part(config.algorithm, "actor").group(config, seed)
+    group.steer(_SEARCH_GAMES, b"")
+    started, cpu_started, in_stub, evaluations = time.monotonic(), time.thread_time(), 0.0, 0
+    while (elapsed := time.monotonic() - started) < seconds and (request := group.request()):
+        before = time.thread_time()
+        outputs = stubs[request.model](request.rows)
+        in_stub += time.thread_time() - before
+        group.deliver(outputs, 1)
+        group.collect()
+        evaluations += len(outputs)
+    return SearchRate(
+        evaluations / elapsed, group.steps / (time.thread_time() - cpu_started - in_stub)
+    )
+
+
+def simulations_per_game(config: RunConfig, evaluate: Evaluate) -> float:
+    """From whole games. A short window of a fleet's time finishes too few of them to count."""
+    group: Group = plugin.part(config.algorithm, "actor").group(config, 0)
+    group.steer(_SAMPLE_GAMES, b"")
+    group.steer(0, b"")
+    outputs = next(iter(config.signatures().values())).outputs
+    while request := group.request():
+        group.deliver(evaluate(request.rows).astype(outputs.dtype), 1)
+    return group.steps / _SAMPLE_GAMES

@@ -1,0 +1,79 @@
+"""What the measurements say."""
+
+from collections import defaultdict
+
+import tomli_w
+
+from volley.bench.points import Point
+from volley.bench.sweep import MANY_ACTORS, NOISE, Measurements
+from volley.config.recipe import Recipe
+from volley.config.settings import nest
+
+_SATURATED = 0.85
+
+
+def ratios(m: Measurements) -> dict[str, float | None]:
+    stub_best = max(point.evaluations_per_second for point in m.stub_points)
+    crowded = max(p.evaluations_per_second for p in m.stub_points if p.actors == MANY_ACTORS)
+    per_cpu_second = m.best.simulations_per_second / sum(m.best.cpu.values())
+    return {
+        "fraction_of_bare": m.best.evaluations_per_second / m.bare,
+        "peer_ratio": per_cpu_second / m.peer if m.peer else None,
+        "fraction_of_search": stub_best / m.search.evaluations_per_second,
+        "fraction_at_32_actors": crowded / stub_best,
+    }
+
+
+def limit(point: Point, cores: int) -> str:
+    """One sentence on what holds back a fleet that is training."""
+    used = sum(point.cpu.values())
+    share = {role: cpu / used for role, cpu in point.cpu.items()}
+    if point.device == "cuda" and point.worker_busy >= _SATURATED:
+        return f"The GPU is the limit: the worker is busy {point.worker_busy:.0%} of the time."
+    if used < _SATURATED * cores:
+        return (
+            f"Waiting is the limit: {used:.1f} of {cores} cores are in use, and the worker is busy "
+            f"{point.worker_busy:.0%} of the time, so try more games in flight or more threads."
+        )
+    if share["gpu_worker"] + share["learner"] >= share["actor"]:
+        return (
+            f"The net is the limit: inference takes {share['gpu_worker']:.0%} of the CPU time and "
+            f"training {share['learner']:.0%}, with {used:.1f} of {cores} cores in use."
+        )
+    return f"The search is the limit: actors take {share['actor']:.0%} of {used:.1f} busy cores."
+
+
+def dispatchers_pay_from(points: list[Point]) -> int | None:
+    """The fewest actors from which dispatchers are clearly faster at every count measured."""
+    rates: dict[int, dict[bool, float]] = defaultdict(dict)
+    for point in points:
+        rates[point.actors][point.dispatchers > 0] = point.evaluations_per_second
+    fewest = None
+    for actors in sorted(rates, reverse=True):
+        if rates[actors][True] <= rates[actors][False] * (1 + NOISE):
+            break
+        fewest = actors
+    return fewest
+
+
+def topologies(m: Measurements) -> str:
+    def fastest(actors: bool, dispatchers: bool) -> float:
+        alike = (p for p in m.points if (p.actors > 0, p.dispatchers > 0) == (actors, dispatchers))
+        return max((point.evaluations_per_second for point in alike), default=0)
+
+    fewest = dispatchers_pay_from(m.stub_points)
+    verdict = f"from {fewest} actors" if fewest else f"at no number of actors up to {MANY_ACTORS}"
+    return (
+        f"One process makes {fastest(False, False):,.0f} evaluations a second, N-to-1 makes "
+        f"{fastest(True, False):,.0f}, and N-to-M-to-1 makes {fastest(True, True):,.0f}. "
+        f"On the stub, dispatchers pay for themselves {verdict}."
+    )
+
+
+def settings_file(recipe: Recipe, best: Point) -> str:
+    """The recipe that was measured, with the best fleet, for `volley train`."""
+    extends = {"extends": recipe.preset.source} if recipe.preset.source else {}
+    given = recipe.file.on(best.device) | recipe.flags.settings
+    return "# The best settings that `volley bench` found on this machine.\n" + tomli_w.dumps(
+        nest(extends | given | best.settings())
+    )

@@ -1,0 +1,32 @@
+"""Throughput and latency against batch size, as a picture."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, StrMethodFormatter
+
+from volley.bench.sweep import Measurements
+
+
+def draw(m: Measurements, path: Path) -> None:
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    title = f"{m.preset} on {m.best.device} ({m.backend}), {m.machine['cores']} cores, training off"
+    figure.suptitle(title, parse_math=False)
+    speed, latency = figure.subplots(1, 2, sharex=True)
+    batches = [point.mean_batch for point in m.batch_sweep]
+
+    speed.plot(list(m.bare_by_batch), list(m.bare_by_batch.values()), "o--", label="the net alone")
+    speed.plot(batches, [p.evaluations_per_second for p in m.batch_sweep], "o-", label="the fleet")
+    speed.set(ylabel="evaluations a second", ylim=(0, 1.1 * speed.get_ylim()[1]))
+    latency.plot(batches, [point.p99_ms for point in m.batch_sweep], "o--", label="p99")
+    latency.plot(batches, [point.p50_ms for point in m.batch_sweep], "o-", label="p50")
+    latency.set(ylabel="an actor's round trip (ms)", yscale="log")
+    for axes in (speed, latency):
+        axes.set_xscale("log", base=2)
+        axes.set_xlabel("mean batch (rows)")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+            axis.set_minor_locator(NullLocator())
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower right")
+    figure.savefig(path, dpi=110)

@@ -1,0 +1,149 @@
+"""Measures one setting of the fleet, on real processes in a run folder that is thrown away."""
+
+import os
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+
+import psutil
+
+from volley.config.recipe import Layer, Recipe
+from volley.config.settings import Settings
+from volley.errors import Failure
+from volley.fleet.opening import OpenRun, open_run
+from volley.fleet.solo import Solo
+from volley.fleet.status import Status, last_written
+from volley.fleet.supervisor import Supervisor
+from volley.fleet.traffic import latency_quantile
+
+_START_SECONDS = 180
+_SETTLE_SECONDS = 0.8  # for the games in flight to follow the worker's speed
+
+
+@dataclass(frozen=True)
+class Point:
+    device: str
+    training: bool
+    actors: int  # 0 is one process
+    dispatchers: int
+    games: int  # 0 is automatic
+    batch_rows: int
+    flush_ms: float
+    evaluations_per_second: float
+    simulations_per_second: float
+    mean_batch: float
+    p50_ms: float | None
+    p99_ms: float | None
+    worker_busy: float
+    cpu: dict[str, float]  # cores in use, by role
+    rss_mb: dict[str, float]  # summed over a role's processes
+    games_per_second: float = 0  # filled in from the simulations that a game takes
+
+    def settings(self) -> Settings:
+        names = ("actors", "dispatchers", "games", "batch_rows", "flush_ms")
+        return {f"fleet.{name}": getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class _Reading:
+    clock: float
+    status: Status
+    cpu: dict[str, float]
+    rss_mb: dict[str, float]
+
+
+def with_settings(recipe: Recipe, settings: Settings) -> Recipe:
+    return replace(recipe, flags=Layer(recipe.flags.source, recipe.flags.settings | settings))
+
+
+@contextmanager
+def scratch_run(recipe: Recipe) -> Iterator[OpenRun]:
+    with tempfile.TemporaryDirectory(prefix="volley-bench-") as folder:
+        run = open_run(recipe, Path(folder))
+        try:
+            yield run
+        finally:
+            os.close(run.lock)
+
+
+def measure(recipe: Recipe, seconds: float, *, warm_up: float = 0) -> Point:
+    with scratch_run(recipe) as run:
+        if run.config.fleet.actors == 0:
+            solo = Solo(run.folder, run.config)
+            solo.turn()
+            readings = _window(solo.turn, lambda: solo.status, warm_up, seconds)
+            solo.finish()
+            return _point(run, *readings)
+        with Supervisor(run) as fleet:
+
+            def pause() -> None:
+                fleet.tend()
+                time.sleep(0.1)
+
+            give_up_at = time.monotonic() + _START_SECONDS
+            while not _complete(last_written(run.folder), run):
+                if time.monotonic() > give_up_at:
+                    raise Failure(f"The fleet did not start within {_START_SECONDS} seconds.")
+                pause()
+            readings = _window(
+                pause, lambda: last_written(run.folder), warm_up + _SETTLE_SECONDS, seconds
+            )
+        return _point(run, *readings)
+
+
+def _complete(status: Status, run: OpenRun) -> bool:
+    fleet = run.config.fleet
+    return status.evaluations > 0 and len(status.services) == 2 + fleet.actors + fleet.dispatchers
+
+
+def _window(
+    work: Callable[[], None], status: Callable[[], Status], warm_up: float, seconds: float
+) -> tuple[_Reading, _Reading]:
+    def after(duration: float, beyond: int) -> _Reading:
+        until = time.monotonic() + duration
+        while time.monotonic() < until or status().evaluations <= beyond:
+            work()
+        return _read(status().model_copy())
+
+    first = after(warm_up, 0)
+    return first, after(seconds, first.status.evaluations)
+
+
+def _read(status: Status) -> _Reading:
+    cpu: dict[str, float] = defaultdict(float)
+    rss: dict[str, float] = defaultdict(float)
+    for service in status.services:
+        process = psutil.Process(service.pid)
+        cpu[service.role] += sum(process.cpu_times()[:2])
+        rss[service.role] += process.memory_info().rss / 2**20
+    return _Reading(time.monotonic(), status, cpu, rss)
+
+
+def _point(run: OpenRun, first: _Reading, last: _Reading) -> Point:
+    fleet, a, b, wall = run.config.fleet, first.status, last.status, last.clock - first.clock
+    evaluations = b.evaluations - a.evaluations
+    worker_seconds = b.worker_seconds - a.worker_seconds or wall
+    actor_seconds = (b.actor_seconds - a.actor_seconds) / max(1, fleet.actors) or wall
+    trips = [new - old for new, old in zip_longest(b.latencies, a.latencies, fillvalue=0)]
+    return Point(
+        device=run.config.device,
+        training=fleet.training,
+        actors=fleet.actors,
+        dispatchers=fleet.dispatchers,
+        games=fleet.games,
+        batch_rows=fleet.batch_rows,
+        flush_ms=fleet.flush_ms,
+        evaluations_per_second=evaluations / worker_seconds,
+        simulations_per_second=(b.simulations - a.simulations) / actor_seconds,
+        mean_batch=evaluations / (b.batches - a.batches),
+        p50_ms=1000 * latency_quantile(trips, 0.5) if trips else None,
+        p99_ms=1000 * latency_quantile(trips, 0.99) if trips else None,
+        worker_busy=(b.busy_seconds - a.busy_seconds) / worker_seconds,
+        cpu={role: (used - first.cpu[role]) / wall for role, used in last.cpu.items()},
+        rss_mb=dict(last.rss_mb),
+    )

@@ -1,0 +1,109 @@
+"""Which points `volley bench` measures, in what order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from volley import machine, plugin
+from volley.bench.alone import BareNet, SearchRate, search_alone, simulations_per_game
+from volley.bench.points import Point, measure, with_settings
+from volley.config.recipe import Recipe
+from volley.config.schema import RunConfig
+from volley.config.settings import Settings
+from volley.nets.stub import StubModel
+
+MANY_ACTORS = 32
+NOISE = 0.05  # rates closer than this are not told apart
+
+_BATCHES = {"cpu": (16, 64, 256, 1024), "cuda": (256, 1024, 4096)}
+_WINDOWS = 90  # of measuring and of starting fleets, that make up a default benchmark
+
+
+@dataclass(frozen=True)
+class Measurements:
+    preset: str
+    machine: dict[str, str | int]
+    backend: str
+    bare_by_batch: dict[int, float]
+    bare: float  # at the best of those, measured again beside `best`
+    search: SearchRate
+    peer: float | None  # simulations for each CPU-second
+    batch_sweep: list[Point]
+    points: list[Point]  # on the real device, with training off; they include `batch_sweep`
+    stub_points: list[Point]
+    best: Point
+    confirmed: Point  # `best` with training on
+
+
+def leanest_of_the_fastest(points: list[Point]) -> Point:
+    """Fewer games in flight play with fresher weights, and fewer processes take less memory."""
+    top = max(point.evaluations_per_second for point in points)
+    close = [p for p in points if p.evaluations_per_second >= top * (1 - NOISE / 2)]
+    return min(close, key=lambda p: (p.actors + p.dispatchers, p.games, -p.evaluations_per_second))
+
+
+def sweep(
+    recipe: Recipe, config: RunConfig, minutes: float, measured: Callable[[Point], None]
+) -> Measurements:
+    """`config` is what `recipe` comes to on this machine."""
+    window, cores = 60 * minutes / _WINDOWS, machine.cores()
+    batches = _BATCHES[config.device]
+    widest = config.fleet.model_copy(update={"batch_rows": batches[-1]})
+    net = BareNet(config.model_copy(update={"fleet": widest}))
+    bare = {batch: net.rate(batch, window / 4) for batch in batches}
+    stub = StubModel(next(iter(config.signatures().values())))
+    game_cost: dict[str, float] = {
+        config.device: simulations_per_game(config, net.evaluate),
+        "stub": simulations_per_game(config, stub),
+    }
+    chosen: Settings = {"device": config.device, "fleet.training": False}
+    if config.device == "cpu":
+        chosen["fleet.backend"] = net.backend  # so that no point runs the race again
+
+    def point(settings: Settings, windows: float = 1, warm_up: float = 0) -> Point:
+        result = measure(
+            with_settings(recipe, chosen | settings), windows * window, warm_up=warm_up
+        )
+        games = result.simulations_per_second / game_cost[result.device]
+        measured(result := replace(result, games_per_second=games))
+        return result
+
+    # A batch cannot outgrow the rows in flight, so the games rise with it.
+    batch_sweep = [point({"fleet.batch_rows": batch, "fleet.games": batch}) for batch in batches]
+    points = list(batch_sweep)
+    base = leanest_of_the_fastest(points)
+    for change in (
+        {"fleet.games": base.games // 2},
+        {"fleet.actors": base.actors * 2},
+        {"fleet.dispatchers": 1, "fleet.flush_ms": 0.5},
+        {"fleet.dispatchers": 1, "fleet.flush_ms": 4.0},
+    ):
+        points.append(point(base.settings() | change))
+    settings = leanest_of_the_fastest(points).settings()
+    points.append(point({"fleet.actors": 0, "fleet.dispatchers": 0, "fleet.games": base.games}))
+    # The winner of many short trials was partly lucky, so both sides of a ratio are taken afresh.
+    best = point(settings, 2)
+    best_bare = net.rate(max(bare, key=bare.__getitem__), 2 * window)
+    confirmed = point(settings | {"fleet.training": True}, 4, warm_up=3 * window)
+
+    on_stub = {"device": "stub", "fleet.games": 0, "fleet.batch_rows": 4096}
+    search = search_alone(config, window, cores)
+    stub_points = [
+        point(on_stub | {"fleet.actors": actors, "fleet.dispatchers": dispatchers})
+        for actors in sorted({1, min(cores, MANY_ACTORS), 8, MANY_ACTORS})
+        for dispatchers in (0, 1 + actors // 24)
+    ]
+    peer = plugin.part(config.algorithm, "report").peer_rate(config, net.weights, 1.5 * window)
+    return Measurements(
+        preset=recipe.name,
+        machine=machine.describe(),
+        backend=net.backend,
+        bare_by_batch=bare,
+        bare=best_bare,
+        search=search,
+        peer=peer,
+        batch_sweep=batch_sweep,
+        points=points,
+        stub_points=stub_points,
+        best=best,
+        confirmed=confirmed,
+    )

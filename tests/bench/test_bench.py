@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import pytest
+
+from harness import volley_json
+from volley.bench.findings import dispatchers_pay_from, limit
+from volley.bench.points import Point, measure
+from volley.bench.sweep import leanest_of_the_fastest
+from volley.config.recipe import read_recipe
+
+POINT = Point("cpu", True, 1, 0, 64, 256, 2, 1000, 1000, 100, 1, 2, 0.5, {}, {})
+
+
+def point(rate, **changes):
+    return replace(POINT, evaluations_per_second=rate, **changes)
+
+
+def test_dispatchers_pay_only_from_where_they_stay_clearly_ahead():
+    def verdict(*with_dispatchers):
+        rates = zip((2, 8, 32), with_dispatchers, strict=True)
+        points = [point(rate, actors=actors, dispatchers=1) for actors, rate in rates]
+        return dispatchers_pay_from(points + [point(100, actors=n) for n in (2, 8, 32)])
+
+    assert [verdict(80, 120, 130), verdict(120, 90, 130), verdict(80, 90, 102)] == [8, 32, None]
+
+
+def test_the_best_setting_is_the_leanest_of_those_that_tie():
+    points = [point(100, games=1024), point(99, games=128), point(80, games=16)]
+    assert leanest_of_the_fastest(points).games == 128
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"cpu": {"actor": 0.1, "gpu_worker": 1.1, "learner": 0.8}}, "The net"),
+        ({"cpu": {"actor": 1.6, "gpu_worker": 0.2, "learner": 0.1}}, "The search"),
+        ({"cpu": {"actor": 0.1, "gpu_worker": 0.5, "learner": 0.3}}, "Waiting"),
+        ({"cpu": {"actor": 1, "gpu_worker": 1}, "device": "cuda", "worker_busy": 0.99}, "The GPU"),
+    ],
+)
+def test_the_limit_is_named(changes, cause):
+    assert limit(replace(POINT, **changes), cores=2).startswith(cause)
+
+
+def test_a_point_is_measured_on_real_processes():
+    recipe = read_recipe("amazons6", {"device": "stub", "fleet.actors": 2, "fleet.dispatchers": 1})
+    measured = measure(recipe, 1)
+    assert (
+        measured.cpu.keys()
+        == measured.rss_mb.keys()
+        == {"actor", "dispatcher", "gpu_worker", "learner"}
+    )
+    assert measured.evaluations_per_second > 0 and measured.mean_batch > 1
+    assert 0 < measured.p50_ms <= measured.p99_ms
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_bench_reports_its_ratios_and_writes_settings_that_train(tmp_path, train):
+    report = volley_json(
+        "bench", "amazons6", "--device", "cpu", "--minutes", 0.5, "--out", tmp_path
+    )
+    for ratio in ("fraction_of_bare", "peer_ratio", "fraction_of_search", "fraction_at_32_actors"):
+        assert report[ratio] > 0
+    assert report["confirmed"]["training"] and not report["best"]["training"]
+    assert (tmp_path / "amazons6-tuned.png").read_bytes().startswith(b"\x89PNG")
+    fleet = train(source=report["settings_file"])
+    fleet.status_when(lambda status: status.games > 0)
+    assert fleet.run.config().fleet.batch_rows == report["best"]["batch_rows"]

@@ -1,0 +1,127 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import config_of
+from volley import machine
+from volley.alphazero.config import Config
+from volley.config.recipe import parse_assignments, presets, read_recipe
+from volley.config.resolve import first_start, resume
+from volley.config.settings import setting_names
+from volley.errors import BadInput
+
+TEXT = 'extends = "amazons6"\n\n[search]\nsimulations = 24  # café\n'
+
+
+def on_cpu(asked):
+    return "cpu" if asked == "auto" else asked
+
+
+def start(source, flags=None, *, minutes=None, cores=2):
+    recipe = read_recipe(str(source), flags or {})
+    return first_start(recipe, minutes=minutes, find_device=on_cpu, cores=cores)
+
+
+def again(saved, source, flags=None, *, cores=2):
+    return resume(read_recipe(str(source), flags or {}), saved, find_device=on_cpu, cores=cores)
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "mine.toml").write_text(TEXT)
+    return tmp_path / "mine.toml"
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_a_preset_has_a_larger_net_on_a_gpu_unless_told_otherwise(preset):
+    small, large = (config_of({"device": device}, preset).net for device in ("cpu", "cuda"))
+    assert large.channels > small.channels
+    assert config_of({"device": "cuda", "net.channels": 16}, preset).net.channels == 16
+
+
+def test_flags_beat_the_file_which_beats_its_preset(file):
+    assert start(file).config.game == "amazons6"
+    assert start(file).config.search.simulations == 24
+    assert start(file, {"search.simulations": 5}).config.search.simulations == 5
+
+
+def test_a_file_saved_on_windows_reads_the_same(file):
+    clean = start(file).config
+    file.write_bytes(TEXT.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert start(file).config == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (TEXT.replace("simulations", "simulatons"), "Did you mean search.simulations?"),
+        (TEXT.replace("[search]", ""), "simulations is not a setting. Did you mean search.simul"),
+        (TEXT.replace("24", "0"), "search.simulations = 0 is not allowed: it must be greater"),
+        (TEXT.replace("24", '"24"'), "it must be a valid integer"),
+        (TEXT + "q_scale = nan", "it must be a finite number"),
+        (TEXT.replace("]", ""), "is not valid TOML: .* line 3"),
+        (TEXT.replace("amazons6", "go"), "extends = 'go' is not a preset"),
+        (TEXT + "[cuda.net]\nblocks = 0", "net.blocks = 0 is not allowed"),
+        ('extends = "amazons6"\nsearch = 5', "search is not a setting"),
+        ("", "extends no preset"),
+        (TEXT.encode("utf-16"), "is not UTF-8"),
+    ],
+)
+def test_a_bad_file_gets_a_message_with_its_name_and_the_cause(file, content, message):
+    file.write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(BadInput, match=f"mine.toml.*{message}"):
+        start(file)
+
+
+def test_assignments_are_toml_or_bare_words():
+    given = ["a=1", "b = 0.5", "c=true", "d=light", "e={f=2}"]
+    assert parse_assignments(given) == {"a": 1, "b": 0.5, "c": True, "d": "light", "e.f": 2}
+    with pytest.raises(BadInput, match="key=value"):
+        parse_assignments(["a"])
+
+
+def test_resuming_keeps_the_saved_config_except_what_the_user_changes(file):
+    saved = start(file, {"search.simulations": 5, "seed": 7}, minutes=2)
+    assert saved.config.horizon_minutes == 2
+    assert again(saved, file).config == saved.config
+    assert again(saved, file, {"train.learning_rate": 0.5}).config.train.learning_rate == 0.5
+    file.write_text(TEXT.replace("24", "32"))
+    assert again(saved, file).config.search.simulations == 32
+
+
+@pytest.mark.parametrize(
+    ("source", "flags"),
+    [("amazons8", {}), ("amazons6", {"seed": 1}), ("amazons6", {"net.blocks": 9})],
+)
+def test_a_fixed_setting_cannot_change(source, flags):
+    with pytest.raises(BadInput, match=r"cannot become .*--run .*--from"):
+        again(start("amazons6"), source, flags)
+
+
+@pytest.mark.parametrize(("first", "second"), [("stub", "cpu"), ("cpu", "stub")])
+def test_stub_runs_and_real_ones_do_not_mix(first, second):
+    with pytest.raises(BadInput, match="do not mix"):
+        again(start("amazons6", {"device": first}), "amazons6", {"device": second})
+
+
+def test_a_run_that_moves_keeps_its_net_and_resizes_only_what_nobody_set():
+    saved = start("amazons8", {"fleet.dispatchers": 3})
+    moved = again(saved, "amazons8", {"device": "cuda"}, cores=16).config
+    assert moved.net == saved.config.net
+    assert moved.fleet.actors > saved.config.fleet.actors
+    assert moved.fleet.dispatchers == 3
+
+
+@pytest.mark.parametrize(("quota", "limited"), [("50000 100000", True), ("max 100000", False)])
+def test_cores_follow_a_containers_quota(tmp_path, quota, limited):
+    everything = machine.cores(tmp_path)
+    (tmp_path / "cpu.max").write_text(quota)
+    assert machine.cores(tmp_path) == (1 if limited else everything)
+
+
+def test_the_manual_lists_exactly_the_settings():
+    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    assert set(re.findall(r"^\| `([a-z_.]+)` \|", manual, re.MULTILINE)) == set(
+        setting_names(Config)
+    )

@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from harness import Launched
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts `volley ARGUMENTS...`, and ends it after the test. Its run is `tmp_path / "run"`."""
+    started = []
+
+    def start(*arguments, folder=tmp_path / "run"):
+        env = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+        started.append(Launched(arguments, folder, tmp_path / f"output-{len(started)}.txt", env))
+        return started[-1]
+
+    yield start
+    for launched in started:
+        launched.process.terminate()
+    for launched in started:
+        launched.exit_code()
+
+
+@pytest.fixture
+def train(launch, tmp_path):
+    """Starts a small fleet, on the stub unless the arguments name another device."""
+
+    def start(*arguments, source="amazons6", folder=tmp_path / "run"):
+        small = ["--device", "stub", "--actors", 1, "--set", "fleet.games=16"]
+        quick = ["--set", "store.publish_seconds=0.2"]
+        return launch("train", source, "--run", folder, *small, *quick, *arguments, folder=folder)
+
+    return start

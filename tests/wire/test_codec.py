@@ -1,0 +1,63 @@
+import json
+from pathlib import Path
+from typing import get_args
+
+import msgpack
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from volley.errors import BadInput
+from volley.wire.addresses import endpoint_of
+from volley.wire.codec import Malformed, decode, encode
+from volley.wire.messages import Message
+
+GOLDEN = json.loads((Path(__file__).parents[2] / "proto/golden.json").read_text())
+
+
+@pytest.mark.parametrize("frame", GOLDEN, ids=lambda frame: frame["fields"]["kind"])
+def test_golden_frames_decode_to_their_fields_and_back(frame):
+    header = bytes.fromhex(frame["header"])
+    message = decode(header, "golden")
+    assert json.loads(message.model_dump_json()).items() >= frame["fields"].items()
+    assert msgpack.unpackb(encode(message, "golden")).items() >= msgpack.unpackb(header).items()
+
+
+def test_every_kind_of_message_has_a_golden_frame():
+    kinds = {message.model_fields["kind"].default for message in get_args(Message)}
+    assert {frame["fields"]["kind"] for frame in GOLDEN} == kinds
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"v": 2}, "wire version 2"),
+        ({"run": "other"}, "another run"),
+        ({"kind": "gossip"}, "unreadable"),
+        ({"sequence": -1}, "unreadable"),
+        ({"sequence": "1"}, "unreadable"),
+    ],
+)
+def test_a_header_outside_the_contract_is_refused(change, cause):
+    header = {"v": 1, "run": "golden", "kind": "stored", "sequence": 1}
+    assert decode(msgpack.packb(header), "golden").sequence == 1
+    with pytest.raises(Malformed, match=cause):
+        decode(msgpack.packb(header | change), "golden")
+
+
+@given(st.sampled_from(GOLDEN), st.integers(0, 400), st.binary(max_size=6))
+def test_damaged_bytes_give_a_message_or_a_refusal_and_nothing_else(frame, at, damage):
+    header = bytearray.fromhex(frame["header"])
+    header[at % len(header) : at % len(header) + 2] = damage
+    try:
+        outcome = decode(bytes(header), "golden")
+    except Malformed as refusal:
+        outcome = refusal
+    assert isinstance(outcome, Message | Malformed)
+
+
+def test_addresses_stay_on_loopback():
+    assert endpoint_of("localhost:5555") == "tcp://127.0.0.1:5555"
+    for address, cause in (("0.0.0.0:5555", "not on loopback"), ("127.0.0.1", "HOST:PORT")):
+        with pytest.raises(BadInput, match=cause):
+            endpoint_of(address)

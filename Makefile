@@ -2,6 +2,8 @@
 PYTHON ?= python3
 PRESET ?= amazons8
 MINUTES ?= 15
+# auto, cpu or cuda
+DEVICE ?=
 RUN ?= runs/$(basename $(notdir $(PRESET)))
 # Another torch build, such as https://download.pytorch.org/whl/cpu
 TORCH_INDEX ?=
@@ -12,18 +14,19 @@ ENGINE := $(shell find engine_cpp -name '*.[ch]pp' -not -path '*/tests/*') engin
 CPP := $(shell find engine_cpp -name '*.[ch]pp')
 # The environment's cmake and ninja come first.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
-export PRESET MINUTES RUN
+export PRESET MINUTES RUN DEVICE
+ON_DEVICE := $(if $(DEVICE),--device "$$DEVICE")
 
 .PHONY: build train bench test test-slow lint format prerequisites
 
 build: .venv/.built
 
 train: .venv/.built
-	$(BIN)/volley train "$$PRESET" --minutes "$$MINUTES" --run "$$RUN"
+	$(BIN)/volley train "$$PRESET" --minutes "$$MINUTES" --run "$$RUN" $(ON_DEVICE)
 	$(BIN)/volley match "$$RUN:100" greedy --games 40
 
 bench: .venv/.built .venv/.dev
-	$(BIN)/volley bench "$$PRESET"
+	$(BIN)/volley bench "$$PRESET" $(ON_DEVICE)
 
 test: .venv/.built .venv/.dev build/tests/engine_tests
 	build/tests/engine_tests

@@ -87,8 +87,12 @@ void backward(const Exact& boards, const Exact& kernel, const Exact& result, con
   const Shape shape = shape_of<N>(boards, kernel);
   require(!board_slopes || shape.in % 16 == 0, "channels must be a multiple of 16");
   const py::ssize_t biases = py::ssize_t(shape.positions) * shape.out, size = biases * N * N;
-  const Backward pass{boards.data(), kernel.data(), checked(result, size), checked(slopes, size),
-                      checked(skip_slopes, size), checked(bias_slopes, biases),
+  const Backward pass{boards.data(),
+                      kernel.data(),
+                      checked(result, size),
+                      checked(slopes, size),
+                      checked(skip_slopes, size),
+                      checked(bias_slopes, biases),
                       checked(kernel_slopes, kernel.size()),
                       board_slopes ? checked(*board_slopes, boards.size()) : nullptr};
   without_gil([&] {

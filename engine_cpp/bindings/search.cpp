@@ -102,18 +102,17 @@ void bind_game(py::module_ game) {
   using Games = Checked<SelfPlay<Game>>;
   py::class_<Games> selfplay(game, "SelfPlay");
   bind_batching<Game>(selfplay);
-  selfplay.def(py::init<SearchSettings, SelfPlaySettings, Scoring, uint64_t>())
+  selfplay.def(py::init<SearchSettings, SelfPlaySettings, uint64_t>())
       .def("set_games", &Games::set_games)
       .def("take_samples", [](Games& self) { return take(self.samples); })
       .def("take_records", [](Games& self) { return take(self.records); })
       .def_property_readonly("finished", [](Games& self) { return self.records.size(); })
-      .def_readonly("simulations", &Games::simulations)
-      .def_readonly("hits", &Games::hits);
+      .def_readonly("simulations", &Games::simulations);
 
   using Turns = Checked<Thinker<Game>>;
   py::class_<Turns> thinker(game, "Thinker");
   bind_batching<Game>(thinker);
-  thinker.def(py::init<SearchSettings, Scoring>())
+  thinker.def(py::init<SearchSettings>())
       .def("actions", &Turns::actions)
       .def("begin", [](Turns& self, const std::vector<std::string>& boards, double seconds) {
         require(self.outstanding == 0, "the last rows have had no replies");
@@ -130,14 +129,11 @@ void bind_game(py::module_ game) {
 
 void bind_search(py::module_& engine) {
   py::class_<SearchSettings>(engine, "SearchSettings")
-      .def(py::init<int, int, float, float, float, bool>(), py::kw_only(), "simulations"_a,
-           "candidates"_a, "q_scale"_a, "puct"_a, "fpu"_a, "reuse_tree"_a);
+      .def(py::init<int, int, float, float, float, bool, int>(), py::kw_only(), "simulations"_a,
+           "candidates"_a, "q_scale"_a, "puct"_a, "fpu"_a, "reuse_tree"_a, "endgame_effort"_a);
   py::class_<SelfPlaySettings>(engine, "SelfPlaySettings")
-      .def(py::init<float, int, int, float, int>(), py::kw_only(), "full_share"_a,
-           "fast_simulations"_a, "random_moves"_a, "lookahead"_a, "cache"_a);
-  py::class_<Scoring>(engine, "Scoring")
-      .def(py::init<float, float, int>(), py::kw_only(), "margin_weight"_a, "margin_scale"_a,
-           "endgame_effort"_a);
+      .def(py::init<float, int, int, float>(), py::kw_only(), "full_share"_a, "fast_simulations"_a,
+           "random_moves"_a, "lookahead"_a);
   bind_game<ThreeInARow>(engine.def_submodule("toy"));
   each_amazons_board(engine,
                      [](py::module_ game, auto size) { bind_game<amazons::Game<size()>>(game); });

@@ -16,7 +16,7 @@ TEST(a_defective_territory_holds_fewer_moves_than_squares) {
   CHECK(fill.found == 1 && fill.limit == 1);
   // Counting squares would give White this game, by two to one.
   CHECK(Endgame<6>(1000).margin(bent) == 0);
-  CHECK(amazons::Game<6>({0, 4, 0}).outcome(bent)->result == 1);
+  CHECK(amazons::Game<6>(0).outcome(bent)->result == 1);
 }
 
 TEST(proven_results_and_the_moves_that_follow_agree_with_minimax) {
@@ -31,7 +31,7 @@ TEST(proven_results_and_the_moves_that_follow_agree_with_minimax) {
     const auto move = Endgame<6>(amazons::kPlayingEffort).move(p);
     if (!move) continue;
     ++proven;
-    miscounted += (amazons::Game<6>({0, 4, 0}).outcome(p)->result > 0) != mover_wins(p);
+    miscounted += (amazons::Game<6>(0).outcome(p)->result > 0) != mover_wins(p);
     auto next = p;
     for (int square : {move->from, move->to, move->arrow}) {
       CHECK(amazons::legal(next) >> square & 1);

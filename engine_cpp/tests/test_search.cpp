@@ -9,7 +9,7 @@
 namespace {
 
 using Amazons = amazons::Game<6>;
-const Scoring kScoring{0.3f, 4, 100};
+constexpr int kEffort = 100;
 
 template <class Search>
 bool turn(Search& search, Random& random) {
@@ -25,7 +25,7 @@ Position<Game::kSize> after_thinking(Position<Game::kSize> position, int simulat
   SearchSettings settings;
   settings.simulations = simulations;
   settings.candidates = 16;
-  Thinker<Game> thinker(settings, kScoring);
+  Thinker<Game> thinker(settings);
   thinker.begin({position}, seconds);
   for (Random random(1); turn(thinker, random);) continue;
   for (int action : thinker.actions(0)) {
@@ -37,14 +37,14 @@ Position<Game::kSize> after_thinking(Position<Game::kSize> position, int simulat
 
 // Expands a root, and runs a search that never needs the net again or gets `reply` from it.
 float search_policy(const Position<6>& position, const Reply<6>& reply, Half* policy) {
-  Amazons game(kScoring);
+  Amazons game(kEffort);
   Tree<Amazons> tree;
   Gumbel<Amazons> root;
   Random random(1);
   tree.reset(position);
   root.begin(16, 1);
   int leaves[8];
-  while (const int found = root.gather(tree, game, kScoring, {}, random, leaves, 8)) {
+  while (const int found = root.gather(tree, game, {}, random, leaves, 8)) {
     for (int i = 0; i < found; ++i) tree.expand(leaves[i], reply);
   }
   return root.improved_policy(tree, {}, policy);
@@ -83,15 +83,15 @@ TEST(virtual_loss_spreads_a_batch_for_both_colours) {
   for (int mover : {0, 1}) {
     auto position = Amazons::start();
     if (mover) position.pass_turn();
-    Amazons game(kScoring);
+    Amazons game(kEffort);
     Tree<Amazons> tree;
     tree.reset(position);
     int leaves[16];
     while (tree.root().visits < 400) {
-      const int found = puct::gather(tree, game, kScoring, {}, leaves, 1);
+      const int found = puct::gather(tree, game, {}, leaves, 1);
       for (int i = 0; i < found; ++i) tree.expand(leaves[i], Reply<6>{});
     }
-    CHECK(puct::gather(tree, game, kScoring, {}, leaves, 16) == 16);
+    CHECK(puct::gather(tree, game, {}, leaves, 16) == 16);
     CHECK(std::set<int>(leaves, leaves + 16).size() == 16);
     // With the wrong sign, one amazon would draw them all.
     for (const auto& edge : tree.edges(tree.root())) CHECK(tree.node(edge.child).pending >= 2);
@@ -124,14 +124,14 @@ TEST(one_legal_move_gives_finite_targets) {
 
 TEST(a_fixed_search_runs_exactly_its_simulations) {
   for (int simulations : {2, 5, 16, 100}) {
-    Amazons game(kScoring);
+    Amazons game(kEffort);
     Tree<Amazons> tree;
     Gumbel<Amazons> root;
     Random random(1);
     tree.reset(amazons::after(Amazons::start(), lowest(Amazons::start().own)));
     root.begin(simulations, 1);
     int leaves[3];
-    while (const int found = root.gather(tree, game, kScoring, {}, random, leaves, 3)) {
+    while (const int found = root.gather(tree, game, {}, random, leaves, 3)) {
       for (int i = 0; i < found; ++i) tree.expand(leaves[i], noise<6>(1, random)[0]);
     }
     CHECK(tree.root().visits == 1 + simulations);
@@ -139,7 +139,7 @@ TEST(a_fixed_search_runs_exactly_its_simulations) {
 }
 
 TEST(arenas_do_not_grow_from_game_to_game) {
-  SelfPlay<Amazons> games({}, {}, kScoring, 1);
+  SelfPlay<Amazons> games({}, {}, 1);
   games.set_games(8);
   Random random(1);
   while (games.records.size() < 200) turn(games, random);
@@ -150,7 +150,7 @@ TEST(arenas_do_not_grow_from_game_to_game) {
 }
 
 TEST(samples_carry_their_own_games_result_for_their_own_mover) {
-  SelfPlay<Amazons> games({}, {}, kScoring, 1);
+  SelfPlay<Amazons> games({}, {}, 1);
   games.set_games(1);
   Random random(1);
   for (int game = 0; game < 50; ++game, games.samples.clear(), games.records.clear()) {
@@ -165,7 +165,7 @@ TEST(samples_carry_their_own_games_result_for_their_own_mover) {
     CHECK(games.records[0].result == (winner == 0 ? 1 : -1));
     for (const auto& sample : games.samples) {
       const float sign = sample.board.mover == winner ? 1 : -1;
-      CHECK(sample.result.value() == sign && sample.final.value() * sign > 0.7f);
+      CHECK(sample.result.value() == sign);
       CHECK(sample.margin.value() * sign > 0);
       CHECK(sample.owner[lowest(end.own)] == (sample.board.mover == end.mover ? 1 : -1));
     }

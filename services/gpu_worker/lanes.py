@@ -11,6 +11,7 @@ import numpy as np
 
 from volley.config.schema import RunConfig
 from volley.fleet.batching import Batch
+from volley.nets.finite import all_finite
 from volley.plugin import Evaluate
 
 _NICENESS = 10
@@ -66,9 +67,3 @@ class Lanes:
         del rows
         data = outputs.data.cast("B") if self._stub or all_finite(outputs) else None
         return Evaluated(batch, version, data, time.monotonic() - started)
-
-
-def all_finite(outputs: np.ndarray) -> bool:
-    if outputs.dtype == np.float16:  # numpy tests halves one at a time, ten times more slowly
-        return bool((outputs.view(np.uint16) & 0x7FFF).max() < 0x7C00)
-    return bool(np.isfinite(outputs).all())

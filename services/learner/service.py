@@ -22,6 +22,7 @@ from .training import Training
 _IDLE_SECONDS = 0.05
 _STATUS_SECONDS = 0.25
 _REPUSH_SECONDS = 3.0
+_MUSTER_SECONDS = 20.0
 _ROLL_CALL_SECONDS = 1.5  # for every service to beat, after a start
 
 
@@ -132,15 +133,17 @@ class Learner:
         self._leases.expire(members.of("actor"))
         while not training.jobs.empty():
             self._leases.add(training.jobs.get())
-        directive = training.directive
+        directive, fleet = training.directive, self._config.fleet
+        # Actors that are still starting count, or the first would take every game.
+        expected = fleet.actors if now - self._started < _MUSTER_SECONDS else 0
         self._roster = Roster(
             dispatchers=members.peers("dispatcher"),
             workers=members.peers("gpu_worker"),
             games=games_each(
-                wanted=self._config.fleet.games,
+                wanted=fleet.games,
                 worker_rate=members.worker_rate(),
-                # Those that are still starting count, or the first would take every game.
-                actors=max(len(members.of("actor")), self._config.fleet.actors),
+                threads=fleet.worker_threads,
+                actors=max(len(members.of("actor")), expected),
             ),
             hold=training.hold,
             directive=directive,

@@ -111,7 +111,10 @@ class Learner(Protocol):
         return 0
 
     def add(self, experience: Experience, total_rows: int) -> None:
-        """Takes experience that is on disk. `total_rows` counts the run's rows, with these."""
+        """Takes experience that is on disk. `total_rows` counts the run's rows, with these.
+
+        Raises `ValueError` if it cannot be read.
+        """
         return
 
     def step(self, progress: float) -> Mapping[str, float] | None:

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -15,6 +17,7 @@ from volley.errors import Failure
 from volley.fleet.trainer import Trainer
 from volley.nets.muon import orthogonalised
 from volley.nets.stub import StubModel
+from volley.plugin import Experience
 from volley.store.checkpoints import load_checkpoint
 from volley.store.journal import Journal
 from volley.store.run import RunFolder
@@ -100,6 +103,20 @@ def test_a_resumed_step_equals_the_uninterrupted_one(run):
     assert resumed.progress.train_steps == 6
     assert (resumed.learner.weights()[MODEL]["stem.weight"] != before["stem.weight"]).any()
     np.testing.assert_equal(resumed.learner.snapshot().tensors, first.learner.snapshot().tensors)
+
+
+def test_training_goes_on_after_the_replay_is_lost_or_holds_nonsense(run, experience):
+    first = Trainer(run, CONFIG)
+    while first.work():
+        pass
+    first.finish()
+    shutil.rmtree(run / "replay")
+    journal = Journal(run / "replay")
+    journal.append(1, 1, Experience(1, 1, [b"nonsense"]))
+    journal.close()
+    resumed = Trainer(run, CONFIG)
+    resumed.add(experience, 1 + experience.rows)
+    assert resumed.work()
 
 
 def test_a_nan_gradient_is_skipped(run):

@@ -8,7 +8,7 @@ from volley.bench.points import Point, measure
 from volley.bench.sweep import leanest_of_the_fastest
 from volley.config.recipe import read_recipe
 
-POINT = Point("cpu", True, 1, 0, 64, 256, 2, 1000, 1000, 100, 1, 2, 0.5, {}, {})
+POINT = Point("cpu", True, 1, 0, 2, 64, 256, 2, 1000, 1000, 100, 1, 2, 0.5, {}, {})
 
 
 def point(rate, **changes):

@@ -32,6 +32,7 @@ def refusal(folder, *arguments):
         ("match greedy random --size 7", "size 7"),
         ("perft --size 6 --position ..W/B", "Impossible position"),
         ("actor --connect nowhere", "HOST:PORT"),
+        ("actor --connect ipc://", "Cannot reach"),
         ("bench --device stub", "real device"),
     ],
 )

@@ -63,10 +63,12 @@ def test_a_second_ctrl_c_leaves_at_once_with_the_checkpoint_whole(train):
     fleet.status_when(playing)
     pids = fleet.pids()
     # The learner's next save blocks for ever, opening a pipe that nobody reads.
+    (learner,) = fleet.pids("learner")
+    os.kill(learner, signal.SIGSTOP)
     newest = max(int(path.name[:8]) for path in (fleet.run / "checkpoints").iterdir())
-    for number in range(newest + 20, newest + 200):
-        os.mkfifo(fleet.run / "checkpoints" / f"{number:08}.safetensors.partial")
-    until((fleet.run / "checkpoints" / f"{newest + 19:08}.safetensors").exists)
+    os.mkfifo(fleet.run / "checkpoints" / f"{newest + 5:08}.safetensors.partial")
+    os.kill(learner, signal.SIGCONT)
+    until((fleet.run / "checkpoints" / f"{newest + 4:08}.safetensors").exists)
     (actor,) = fleet.pids("actor")
     fleet.process.send_signal(signal.SIGINT)
     until(lambda: not running(actor))

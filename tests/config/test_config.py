@@ -113,6 +113,12 @@ def test_a_run_that_moves_keeps_its_net_and_resizes_only_what_nobody_set():
     assert moved.fleet.dispatchers == 3
 
 
+@pytest.mark.parametrize("cores", [1, 2, 7, 16, 128])
+def test_a_cpu_fleet_keeps_more_requests_in_flight_than_the_worker_has_threads(cores):
+    fleet = start("amazons8", cores=cores).config.fleet
+    assert fleet.actors * fleet.groups > fleet.worker_threads == cores
+
+
 @pytest.mark.parametrize(("quota", "limited"), [("50000 100000", True), ("max 100000", False)])
 def test_cores_follow_a_containers_quota(tmp_path, quota, limited):
     everything = machine.cores(tmp_path)

@@ -99,9 +99,9 @@ def test_an_expired_lease_is_reissued_and_its_result_counts_once():
 
 
 def test_games_in_flight_follow_the_worker_and_not_the_number_of_actors():
-    assert 32 * games_each(wanted=0, worker_rate=1000, actors=32) <= 128
-    assert games_each(wanted=0, worker_rate=1e6, actors=32) > 100
-    assert games_each(wanted=64, worker_rate=1e6, actors=4) == 16
+    assert 32 * games_each(wanted=0, worker_rate=1000, threads=2, actors=32) <= 128
+    assert games_each(wanted=0, worker_rate=1e6, threads=2, actors=32) > 100
+    assert games_each(wanted=64, worker_rate=1e6, threads=2, actors=4) == 16
 
 
 def test_every_group_of_every_actor_has_its_own_stream():

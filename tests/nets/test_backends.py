@@ -54,10 +54,10 @@ def test_the_fastest_back_end_that_agrees_is_kept_and_checked_again_for_each_ver
 
 def test_auto_says_why_a_card_is_unusable_and_never_falls_back_silently(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert device.find_device("auto") == "cpu"
+    assert device.find_device.__wrapped__("auto") == "cpu"
     monkeypatch.setattr(device, "card_present", lambda: True)
-    with pytest.raises(BadInput, match=r"the GPU cannot be used \(.+\). Use --device cpu"):
-        device.find_device("auto")
+    with pytest.raises(BadInput, match=r"the GPU cannot be used \(.+\). Use --device cpu "):
+        device.find_device.__wrapped__("auto")
 
 
 def test_graph_sizes_cover_every_batch_with_little_padding():

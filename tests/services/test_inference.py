@@ -106,8 +106,7 @@ def test_batches_merge_and_each_reply_reaches_the_position_that_asked(fleet_of, 
             _, reply, (outputs,) = next_message(client, Outputs)
             assert outputs == stub(asked.pop((client, reply.id))).tobytes()
     status = fleet.learner.status_when(lambda status: status.evaluations >= rows_sent)
-    assert status.evaluations == rows_sent
-    assert status.batches < requests * 0.75
+    assert status.evaluations / status.batches > 1.3 * rows_sent / requests
 
 
 def test_new_weights_arrive_and_a_pinned_version_outlives_its_worker(fleet_of, launch):

@@ -14,7 +14,7 @@ class ThreeInARow {
  public:
   static constexpr int kSize = 4, kPlanes = 8, kLongest = 16;
 
-  explicit ThreeInARow(const Scoring&) {}
+  explicit ThreeInARow(int /*effort*/) {}
 
   static Position<4> start() { return {0, 0, G::kAll}; }
   static uint64_t legal(const Position<4>& position) { return position.empty; }

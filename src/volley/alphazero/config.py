@@ -27,9 +27,7 @@ class Search(Section):
     full_share: float = Field(default=0.4, gt=0, le=1)
     fast_simulations: int = Field(default=4, ge=2, le=100_000)
     random_moves: int = Field(default=2, ge=0, le=4)
-    margin_weight: float = Field(default=0.0, ge=0, le=0.9)
     exact_endgame: bool = True
-    cache: int = 0
 
 
 class Train(Section):

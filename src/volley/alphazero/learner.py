@@ -53,8 +53,8 @@ class AlphaZero(Learner):
 
     def add(self, experience: Experience, total_rows: int) -> None:
         samples, records = experience.parts
-        self._window.add(samples, total_rows)
         self._recent.extend(np.frombuffer(records, record_dtype(self._config.game)))
+        self._window.add(samples, total_rows)
 
     def behind(self) -> bool:
         return len(self._window) > 0 and self._pace.behind(self._window.total)
@@ -136,7 +136,9 @@ class AlphaZero(Learner):
         for prefix, owner in self._stateful().items():
             load_into(owner, prefix, snapshot.tensors)
         self._steps = snapshot.values["steps"]
-        self._pace.paid_rows = snapshot.values["paid_rows"]
+        # Rows that were paid for may have been lost, and new ones must not wait for their return.
+        ahead = self._config.train.batch_size / self._pace.samples_per_row
+        self._pace.paid_rows = min(snapshot.values["paid_rows"], self._window.total + ahead)
         self._rng.bit_generator.state = snapshot.values["rng"]
         if snapshot.values["scaler"]:
             self._scaler.load_state_dict(snapshot.values["scaler"])

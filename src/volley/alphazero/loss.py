@@ -32,10 +32,10 @@ def training_batch(
     game = engine.game(config.game)
     rows, policy, ownership = game.training_batch(samples, symmetries)
     fields = samples.view(sample_dtype(config.game))[:, 0]
-    lookahead, final, margin, result = (
-        fields[name].astype(np.float32) for name in ("lookahead", "final", "margin", "result")
+    lookahead, margin, result = (
+        fields[name].astype(np.float32) for name in ("lookahead", "margin", "result")
     )
-    value = lookahead + config.train.outcome_share * (final - lookahead)
+    value = lookahead + config.train.outcome_share * (result - lookahead)
     arrays = (rows, policy, ownership, value, (result + 1) / 2, margin / game.size)
     return Batch(*(torch.from_numpy(array).to(config.device) for array in arrays))
 

@@ -35,6 +35,9 @@ class PolicyValue:
     def module(self, weights: Tensors) -> Net:
         net = Net(self._config)
         net.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        for kernel in (parameter for parameter in net.parameters() if parameter.dim() == 4):
+            # The same shape, laid out channels-last, so that no call has to copy it.
+            kernel.data = kernel.data.permute(3, 0, 1, 2).contiguous().permute(1, 2, 3, 0)
         return net.eval().requires_grad_(False)
 
     def native(self, weights: Tensors) -> Evaluate:

@@ -109,13 +109,11 @@ class Net(nn.Module):
         if self.training and x.is_cpu:
             bias = layer.bias.expand(len(x), -1) if shift is None else layer.bias + shift
             return fast_convolution(self.game, x, layer.weight, bias, skip)
-        if layer.weight.dim() == 2:
-            y: Tensor = layer(x)
-        else:
-            # These views are channels-last tensors, which is what cuDNN and oneDNN prefer.
-            kernel = layer.weight.permute(3, 2, 0, 1)
-            y = functional.conv2d(x.permute(0, 3, 1, 2), kernel, layer.bias, padding=1)
-            y = y.permute(0, 2, 3, 1)
+        # These views are channels-last tensors, which is what cuDNN and oneDNN prefer.
+        taps = layer.weight if layer.weight.dim() == 4 else layer.weight[None, None]
+        kernel, padding = taps.permute(3, 2, 0, 1), layer.weight.dim() // 4
+        y = functional.conv2d(x.permute(0, 3, 1, 2), kernel, layer.bias, padding=padding)
+        y = y.permute(0, 2, 3, 1)
         if shift is not None:
             y = y + shift[:, None, None]
         return (y if skip is None else y + skip).relu()
@@ -131,4 +129,4 @@ class Net(nn.Module):
 
 
 def _pool(x: Tensor) -> Tensor:
-    return x.flatten(1, 2).sum(1) * (_POOLING / (x.shape[1] * x.shape[2]))
+    return x.mean((1, 2)) * _POOLING

@@ -55,6 +55,7 @@ def match(
             games=games,
             seed=seed,
             threads=min(games, machine.cores()),
+            together=not (a.budget.seconds or b.budget.seconds),
             finished=lambda game: bar.advance(task),
         )
     low, high = interval(wins[0], games)

@@ -5,52 +5,40 @@ from typing import Any
 import numpy as np
 
 from volley import engine
-from volley.alphazero.config import Config
+from volley.alphazero.config import Config, Search
 
-_MARGIN_SCALE = 4.0  # squares
-_ENDGAME_EFFORT = 100  # positions: a leaf that takes more is left to the net
+_ENDGAME_EFFORT = 100  # positions: a leaf that takes more to prove is left to the net
 _FIRST_PLAY_URGENCY = 0.2
+# Matches search in one way, however a run searched in self-play.
+_MATCH = Search(candidates=12, q_scale=1.0, puct=0.4, reuse_tree=True)
 
 
-def scoring(config: Config) -> Any:
-    return engine.native.Scoring(
-        margin_weight=config.search.margin_weight,
-        margin_scale=_MARGIN_SCALE,
+def _settings(config: Config, search: Search, simulations: int) -> Any:
+    return engine.native.SearchSettings(
+        simulations=simulations,
+        candidates=search.candidates,
+        q_scale=search.q_scale,
+        puct=search.puct,
+        fpu=_FIRST_PLAY_URGENCY,
+        reuse_tree=search.reuse_tree,
         endgame_effort=_ENDGAME_EFFORT if config.search.exact_endgame else 0,
     )
 
 
 def self_play(config: Config, seed: int) -> Any:
     search = config.search
-    settings = engine.native.SearchSettings(
-        simulations=search.simulations,
-        candidates=search.candidates,
-        q_scale=search.q_scale,
-        puct=search.puct,
-        fpu=_FIRST_PLAY_URGENCY,
-        reuse_tree=search.reuse_tree,
-    )
     games = engine.native.SelfPlaySettings(
         full_share=search.full_share,
         fast_simulations=search.fast_simulations,
         random_moves=search.random_moves,
         lookahead=config.train.lookahead,
-        cache=search.cache,
     )
-    return engine.game(config.game).SelfPlay(settings, games, scoring(config), seed)
+    settings = _settings(config, search, search.simulations)
+    return engine.game(config.game).SelfPlay(settings, games, seed)
 
 
 def thinker(config: Config, simulations: int) -> Any:
-    """The search for matches, which is the same however the run searched in self-play."""
-    settings = engine.native.SearchSettings(
-        simulations=simulations,
-        candidates=12,
-        q_scale=1.0,
-        puct=0.4,
-        fpu=_FIRST_PLAY_URGENCY,
-        reuse_tree=True,
-    )
-    return engine.game(config.game).Thinker(settings, scoring(config))
+    return engine.game(config.game).Thinker(_settings(config, _MATCH, simulations))
 
 
 def sample_dtype(game: str) -> np.dtype[np.void]:
@@ -61,7 +49,7 @@ def sample_dtype(game: str) -> np.dtype[np.void]:
             ("board", "u1", squares + 4),
             ("owner", "i1", squares),
             ("policy", "<f2", squares),
-            *((name, "<f2") for name in ("lookahead", "final", "margin", "result")),
+            *((name, "<f2") for name in ("lookahead", "margin", "result")),
         ]
     )
 

@@ -51,11 +51,15 @@ def play_match(
     games: int,
     seed: int,
     threads: int,
+    together: bool = True,
     finished: Callable[[Game], None] = lambda game: None,
 ) -> tuple[int, int]:
-    """The wins of each. With budgets that are counts, `threads` does not change the result."""
+    """The wins of each. With budgets that are counts, `threads` does not change the result.
+
+    `together` plays several games on each thread, which fills a net's batches.
+    """
     numbers, lock, stopped = iter(range(games)), threading.Lock(), threading.Event()
-    at_once = min(_GAMES_AT_ONCE, math.ceil(games / threads / 4))
+    at_once = min(_GAMES_AT_ONCE, math.ceil(games / threads / 4)) if together else 1
     wins = [0, 0]
 
     def play_games() -> None:

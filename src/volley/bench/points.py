@@ -31,6 +31,7 @@ class Point:
     training: bool
     actors: int  # 0 is one process
     dispatchers: int
+    groups: int
     games: int  # 0 is automatic
     batch_rows: int
     flush_ms: float
@@ -45,7 +46,7 @@ class Point:
     games_per_second: float = 0  # filled in from the simulations that a game takes
 
     def settings(self) -> Settings:
-        names = ("actors", "dispatchers", "games", "batch_rows", "flush_ms")
+        names = ("actors", "dispatchers", "groups", "games", "batch_rows", "flush_ms")
         return {f"fleet.{name}": getattr(self, name) for name in names}
 
 
@@ -107,6 +108,8 @@ def _window(
     def after(duration: float, beyond: int) -> _Reading:
         until = time.monotonic() + duration
         while time.monotonic() < until or status().evaluations <= beyond:
+            if time.monotonic() > until + _START_SECONDS:
+                raise Failure(f"The fleet has evaluated nothing for {_START_SECONDS} seconds.")
             work()
         return _read(status().model_copy())
 
@@ -135,6 +138,7 @@ def _point(run: OpenRun, first: _Reading, last: _Reading) -> Point:
         training=fleet.training,
         actors=fleet.actors,
         dispatchers=fleet.dispatchers,
+        groups=fleet.groups,
         games=fleet.games,
         batch_rows=fleet.batch_rows,
         flush_ms=fleet.flush_ms,

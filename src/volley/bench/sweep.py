@@ -7,7 +7,7 @@ from volley import machine, plugin
 from volley.bench.alone import BareNet, SearchRate, search_alone, simulations_per_game
 from volley.bench.points import Point, measure, with_settings
 from volley.config.recipe import Recipe
-from volley.config.schema import RunConfig
+from volley.config.schema import MOST_GROUPS, RunConfig
 from volley.config.settings import Settings
 from volley.nets.stub import StubModel
 
@@ -67,9 +67,18 @@ def sweep(
         measured(result := replace(result, games_per_second=games))
         return result
 
-    # A batch cannot outgrow the rows in flight, so the games rise with it.
-    batch_sweep = [point({"fleet.batch_rows": batch, "fleet.games": batch}) for batch in batches]
-    points = list(batch_sweep)
+    # A request is never split, and a batch cannot outgrow the rows in flight. So for the limit to
+    # be what decides a batch's size, the games rise with it and are spread over many requests.
+    many = {"fleet.groups": min(MOST_GROUPS, 3 * config.fleet.groups)}
+    batch_sweep = [
+        point(
+            many
+            | {"fleet.batch_rows": batch, "fleet.games": batch * config.fleet.worker_threads // 2}
+        )
+        for batch in batches
+    ]
+    fewer = leanest_of_the_fastest(batch_sweep).settings() | {"fleet.groups": config.fleet.groups}
+    points = [*batch_sweep, point(fewer)]
     base = leanest_of_the_fastest(points)
     for change in (
         {"fleet.games": base.games // 2},

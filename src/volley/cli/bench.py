@@ -20,7 +20,7 @@ from volley.store.files import write_atomically, write_json
 commands = Typer()
 
 _HEADER = (
-    "device actors disp. games batch flush |   evals/s games/s   mean  p50 ms  p99 ms busy"
+    "device actors disp. groups games batch flush |   evals/s games/s   mean  p50 ms  p99 ms busy"
     " | cores/MB by role"
 )
 
@@ -29,7 +29,8 @@ def _row(p: Point) -> str:
     latencies = "".join(" " * 8 if ms is None else f"{ms:8.1f}" for ms in (p.p50_ms, p.p99_ms))
     roles = " ".join(f"{role} {cpu:.2f}/{p.rss_mb[role]:.0f}" for role, cpu in p.cpu.items())
     return (
-        f"{p.device:6} {p.actors:6} {p.dispatchers:5} {p.games or 'auto':>5} {p.batch_rows:5}"
+        f"{p.device:6} {p.actors:6} {p.dispatchers:5} {p.groups:6}"
+        f" {p.games or 'auto':>5} {p.batch_rows:5}"
         f" {p.flush_ms:5.1f} | {p.evaluations_per_second:9,.0f} {p.games_per_second:7.1f}"
         f" {p.mean_batch:6.0f}{latencies} {p.worker_busy:4.0%} | {roles}"
         + (" (training on)" if p.training else "")

@@ -83,7 +83,7 @@ def train(
         finally:
             (opened.folder / "launch.json").unlink(missing_ok=True)
         view.show(final := read_status(opened.folder), last=True)
-    print(f"Saved in {opened.folder}. To resume: {_command()}", file=sys.stderr)
+    view.say(f"Saved in {opened.folder}. To resume: {_command()}")
     if as_json:
         _print_json(final)
 

@@ -1,8 +1,11 @@
 """A run's status for people: a table that redraws itself, or plain lines without a terminal."""
 
+import io
+import sys
 import time
 from collections import Counter
-from typing import Self
+from contextlib import suppress
+from typing import Self, TextIO, cast
 
 from rich.console import Console
 from rich.live import Live
@@ -63,12 +66,25 @@ def table(status: Status) -> Table:
     return grid
 
 
-class LiveView:
-    """Writes to standard error."""
+class _Screen(io.TextIOBase):
+    """Standard error. If its terminal or pipe closes, the run must still go on or save."""
 
+    encoding = sys.stderr.encoding
+
+    def isatty(self) -> bool:
+        return sys.stderr.isatty()
+
+    def write(self, text: str) -> int:
+        with suppress(OSError):
+            sys.stderr.write(text)
+            sys.stderr.flush()
+        return len(text)
+
+
+class LiveView:
     def __init__(self) -> None:
-        self._console = Console(stderr=True)
-        self._live = Live(console=self._console, auto_refresh=False)
+        self._console = Console(file=cast(TextIO, _Screen()))
+        self._live = Live(console=self._console, auto_refresh=False, redirect_stderr=False)
         self._line_at = time.monotonic() + _LINE_SECONDS / 2
 
     def __enter__(self) -> Self:

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+MOST_GROUPS = 15  # with a job, an actor then has as many requests as a server gives credits
+
 Backend = Literal["auto", "native", "onnx", "onnx-int8", "torch", "torch-bf16"]
 
 
@@ -38,12 +40,12 @@ class Signature:
 
 
 class Fleet(Section):
-    """`actors`, `dispatchers` and the threads are sized to the machine where they are not given."""
+    """Those in `sizing.SIZED` follow the machine where they are not given."""
 
     actors: int = Field(default=1, ge=0, le=1024)
     dispatchers: int = Field(default=0, ge=0, le=64)
     games: int = Field(default=0, ge=0, le=1 << 20)
-    groups: int = Field(default=2, ge=1, le=8)
+    groups: int = Field(default=2, ge=1, le=MOST_GROUPS)
     batch_rows: int = Field(default=256, ge=1, le=1 << 16)
     flush_ms: float = Field(default=2.0, ge=0, le=1000)
     backend: Backend = "auto"

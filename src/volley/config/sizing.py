@@ -1,10 +1,17 @@
 """Sizes a fleet to the machine. `docs/benchmarks.md` has the measurements behind the rules."""
 
+import math
+
+from volley.config.schema import MOST_GROUPS
 from volley.config.settings import Settings
 
-SIZED = ("fleet.actors", "fleet.dispatchers", "fleet.worker_threads", "fleet.learner_threads")
+SIZED = tuple(
+    f"fleet.{name}"
+    for name in ("actors", "groups", "dispatchers", "worker_threads", "learner_threads")
+)
 
-_CORES_PER_CPU_ACTOR = 12  # a CPU spends over ten times as long in the net as in the search
+_CORES_PER_CPU_ACTOR = 8  # a CPU spends over ten times as long in the net as in the search
+_REQUESTS_PER_THREAD = 1.5  # so that a thread of the worker finds a request waiting
 _ACTORS_PER_DISPATCHER = 16
 
 
@@ -21,5 +28,8 @@ def size_fleet(given: Settings, *, device: str, cores: int) -> Settings:
         worker_threads = 2  # one copies while the other computes
     else:
         actors, worker_threads = cores, 1
-    dispatchers = given.get("fleet.actors", actors) // _ACTORS_PER_DISPATCHER
-    return dict(zip(SIZED, (actors, dispatchers, worker_threads, learner_threads), strict=True))
+    actors = given.get("fleet.actors", actors)
+    requests = _REQUESTS_PER_THREAD * given.get("fleet.worker_threads", worker_threads)
+    groups = min(MOST_GROUPS, max(2, math.ceil(requests / max(1, actors))))
+    sizes = actors, groups, actors // _ACTORS_PER_DISPATCHER, worker_threads, learner_threads
+    return dict(zip(SIZED, sizes, strict=True))

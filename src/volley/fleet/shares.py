@@ -3,7 +3,7 @@
 import hashlib
 
 _SECONDS_IN_FLIGHT = 0.004  # of a worker's time, for each game's one request
-_FEWEST_GAMES = 128
+_FEWEST_GAMES = 64  # for each thread of a worker
 _MOST_GAMES_EACH = 384  # keeps an actor's trees within some tens of megabytes
 
 
@@ -13,7 +13,7 @@ def stream_seed(run_seed: int, actor: int, group: int) -> int:
     return int.from_bytes(digest, "little")
 
 
-def games_each(*, wanted: int, worker_rate: float, actors: int) -> int:
+def games_each(*, wanted: int, worker_rate: float, threads: int, actors: int) -> int:
     """An actor's share of the games in flight. With `wanted` 0 they follow the workers' speed.
 
     Too few starve the workers. Too many make every game slow, and so its weights stale.
@@ -21,5 +21,5 @@ def games_each(*, wanted: int, worker_rate: float, actors: int) -> int:
     actors = max(1, actors)
     if wanted:
         return max(1, wanted // actors)
-    budget = max(_FEWEST_GAMES, int(worker_rate * _SECONDS_IN_FLIGHT))
+    budget = max(_FEWEST_GAMES * threads, int(worker_rate * _SECONDS_IN_FLIGHT))
     return min(_MOST_GAMES_EACH, max(2, budget // actors))

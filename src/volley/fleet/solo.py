@@ -40,7 +40,15 @@ class Solo:
         self._written = time.monotonic()
 
     def turn(self) -> None:
-        """One batch of search and inference, and whatever training it makes due."""
+        """One training step if one is due, and else one batch of search and inference."""
+        if not self.trainer.work():
+            self._play()
+        if time.monotonic() - self._written >= _STATUS_SECONDS:
+            self._written = time.monotonic()
+            self._journal.sync()
+            self._writer.write(self._journal.ledger, self.trainer)
+
+    def _play(self) -> None:
         trainer, group, status = self.trainer, self._group, self.status
         if self._version != trainer.published.version:
             self._version = status.worker_version = trainer.published.version
@@ -62,12 +70,6 @@ class Solo:
             self._sequence += 1
             self._journal.append(self._actor, self._sequence, experience)
             trainer.add(experience, self._journal.ledger.rows)
-        while trainer.work():
-            pass
-        if time.monotonic() - self._written >= _STATUS_SECONDS:
-            self._written = time.monotonic()
-            self._journal.sync()
-            self._writer.write(self._journal.ledger, trainer)
 
     def finish(self) -> None:
         self._journal.close()

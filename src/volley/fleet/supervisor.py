@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from volley.errors import Failure
+from volley.errors import BadInput, Failure
 from volley.fleet.opening import OpenRun
 from volley.fleet.process import Process
 from volley.fleet.status import Launch
-from volley.store.logs import last_words, log_path, rotate
+from volley.store.logs import last_words, log_path, note, rotate
 from volley.wire.addresses import private_endpoint
 
 _RESTART_SECONDS = 1.0
@@ -108,12 +108,13 @@ class Supervisor:
         code, lived = service.process.returncode, now - service.since
         service.false_starts = service.false_starts + 1 if lived < _SETTLED_SECONDS else 0
         service.process, service.since = None, now
-        if code == 2 or service.false_starts >= _MOST_FALSE_STARTS:
+        cause = signal.strsignal(-code) if code < 0 else last_words(service.log)
+        note(self._run.folder, f"{service.log.stem} ended with code {code}: {cause}")
+        if code == BadInput.exit_code or service.false_starts >= _MOST_FALSE_STARTS:
             self.stop()
-            cause = signal.strsignal(-code) if code < 0 else last_words(service.log)
-            raise Failure(
-                f"The {service.role} cannot keep running: {cause}\nIts log is {service.log}"
-            )
+            if code == BadInput.exit_code:
+                raise BadInput(cause)
+            raise Failure(f"The {service.role} keeps ending: {cause}\nIts log is {service.log}")
 
     def _start(self, services: list[_Service]) -> None:
         for service in services:

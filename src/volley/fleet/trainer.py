@@ -55,7 +55,7 @@ class Trainer:
         replay = self._run / "replay"
         self._rows = journal.read_ledger(replay).rows
         for experience, total in journal.read_newest(replay, self.learner.rows_needed(self._rows)):
-            self.learner.add(experience, total)
+            self.add(experience, total)
         if saved := load_checkpoint(self._run / "checkpoints"):
             self.learner.restore(saved[0])
             self.progress = saved[1]
@@ -64,7 +64,10 @@ class Trainer:
 
     def add(self, experience: Experience, total_rows: int) -> None:
         self._rows = total_rows
-        self.learner.add(experience, total_rows)
+        try:
+            self.learner.add(experience, total_rows)
+        except ValueError as error:  # it is on disk by now, and would end every later start too
+            log.warning("left out experience that cannot be read: %s", error)
 
     def new_jobs(self) -> Sequence[Job]:
         jobs = self.learner.jobs()

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from volley.nets.finite import all_finite
 from volley.plugin import Array, Evaluate, Model, Tensors
 
 log = logging.getLogger(__name__)
@@ -88,10 +89,11 @@ class CudaBackend:
             lane = lanes.get()
             try:
                 parts = np.split(rows, range(self._largest, len(rows), self._largest))
-                outputs = np.concatenate([lane.run(weights, part) for part in parts])
+                results = [lane.run(weights, part) for part in parts]
             finally:
                 lanes.put(lane)
-            return outputs if np.isfinite(outputs).all() else self._in_fp32(weights, rows)
+            outputs = results[0] if len(results) == 1 else np.concatenate(results)
+            return outputs if all_finite(outputs) else self._in_fp32(weights, rows)
 
         return evaluate
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from volley.errors import BadInput
@@ -10,6 +11,7 @@ from volley.errors import BadInput
 _NVIDIA = "0x10de"
 
 
+@cache
 def find_device(asked: str) -> str:
     """`cuda`, `cpu` or `stub`. A card that is present but unusable is an error, not a fallback."""
     if asked in ("cpu", "stub"):
@@ -17,12 +19,16 @@ def find_device(asked: str) -> str:
     if asked == "auto" and not card_present():
         return "cpu"
     # In a process of its own, so that the caller holds neither torch nor a CUDA context.
-    probe = subprocess.run([sys.executable, "-m", __name__], capture_output=True, text=True)
+    probe = subprocess.run([sys.executable, "-P", "-m", __name__], capture_output=True, text=True)
     if probe.returncode == 0:
         return "cuda"
-    reason = probe.stdout.strip() or f"the probe ended with code {probe.returncode}"
+    said = (probe.stdout or probe.stderr).strip().splitlines()
+    reason = said[-1] if said else f"the probe ended with code {probe.returncode}"
     problem = "the GPU cannot be used" if card_present() else "there is no GPU"
-    raise BadInput(f"device {asked}: {problem} ({reason}). Use --device cpu to train without one.")
+    raise BadInput(
+        f"device {asked}: {problem} ({reason}). "
+        "Use --device cpu (with make, DEVICE=cpu) to train without one."
+    )
 
 
 def card_present() -> bool:

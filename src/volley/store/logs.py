@@ -14,7 +14,7 @@ def log_path(run: RunFolder, name: str) -> Path:
 
 
 def note(run: RunFolder, text: str) -> None:
-    """Adds to the run's own log: its starts, and what each changed."""
+    """Adds to the run's own log: its starts, what each changed, and services that ended."""
     with log_path(run, "run").open("a", encoding="utf-8", errors="replace") as file:
         file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}\n")
 

@@ -53,7 +53,11 @@ class Channel:
         """Without `queue_early`, sends fail until the peer is there."""
         channel = cls(zmq.DEALER, run_id)
         channel.socket.immediate = not queue_early
-        channel.socket.connect(endpoint)
+        try:
+            channel.socket.connect(endpoint)
+        except zmq.ZMQError as error:
+            channel.close()
+            raise BadInput(f"Cannot reach {endpoint}: {zmq.strerror(error.errno or 0)}.") from None
         return channel
 
     @property

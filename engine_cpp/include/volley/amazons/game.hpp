@@ -17,8 +17,8 @@ class Game {
  public:
   static constexpr int kSize = N, kPlanes = 32, kLongest = 3 * (N * N - 8);
 
-  explicit Game(const Scoring& scoring)
-      : solves_(scoring.endgame_effort > 0), endgame_(scoring.endgame_effort) {}
+  // With no effort, territories are counted instead of solved.
+  explicit Game(int effort) : solves_(effort > 0), endgame_(effort) {}
 
   static Position<N> start() { return amazons::start<N>(); }
   static Bits legal(const Position<N>& position) { return amazons::legal(position); }

@@ -79,7 +79,8 @@ struct Pointwise {
       const float* inner = b.of_skip + p * kSquares * out;
       multiply<true>({b.boards + p * kSquares * in, 1, in}, inner, b.of_kernel, in, kSquares, out);
       if (!b.of_boards) continue;
-      multiply<false>({inner, out, 1}, turned.data(), b.of_boards + p * kSquares * in, kSquares, out, in);
+      multiply<false>({inner, out, 1}, turned.data(), b.of_boards + p * kSquares * in, kSquares,
+                      out, in);
     }
   }
 };

@@ -3,7 +3,7 @@
 //   struct Game {
 //     static constexpr int kSize, kPlanes;   N, and the bit planes of a net's input row
 //     static constexpr int kLongest;         the most actions in one game
-//     explicit Game(const Scoring&);
+//     explicit Game(int effort);             positions that `outcome` may search for a proof
 //     static Position<kSize> start();
 //     static Bits legal(const Position&);    empty only where `outcome` has a value
 //     static void play(Position&, int square);        the mover may stay the same
@@ -15,8 +15,6 @@
 // Plane p of a row, for p < 3, holds the legal squares when the phase is p, and is empty otherwise.
 #pragma once
 
-#include <cmath>
-
 #include "volley/board.hpp"
 #include "volley/half.hpp"
 
@@ -26,17 +24,6 @@ namespace volley {
 struct Outcome {
   int result;  // 1, 0 or -1
   float margin;
-};
-
-struct Scoring {
-  float margin_weight = 0;  // the share of a game's value that depends on its margin
-  float margin_scale = 4;   // the margin that earns half of that share
-  int endgame_effort = 0;   // positions that an exact solver may search; 0 only counts squares
-
-  float value(const Outcome& outcome) const {
-    return (1 - margin_weight) * float(outcome.result) +
-           margin_weight * outcome.margin / (std::abs(outcome.margin) + margin_scale);
-  }
 };
 
 // A net's output row: a logit for each square, and the value for the mover in [-1, 1].

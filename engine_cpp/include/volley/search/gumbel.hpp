@@ -26,8 +26,8 @@ class Gumbel {
 
   // Descends until it has leaves for the net, at most `room`. Call it again once they are
   // expanded; none means that the search is over.
-  int gather(Tree<Game>& tree, Game& game, const Scoring& scoring, const SearchSettings& settings,
-             Random& random, int* leaves, int room) {
+  int gather(Tree<Game>& tree, Game& game, const SearchSettings& settings, Random& random,
+             int* leaves, int room) {
     if (tree.root().waiting()) {
       leaves[0] = tree.await(0);
       return 1;
@@ -41,7 +41,7 @@ class Gumbel {
         if (--passes_ == 0) keep(tree, settings, std::max(std::min(alive_, 2), alive_ / 2));
       }
       --left_;
-      const int leaf = tree.descend(game, scoring, order_[size_t(next_++)], settings);
+      const int leaf = tree.descend(game, order_[size_t(next_++)], settings);
       if (leaf != Tree<Game>::kNone) leaves[found++] = leaf;
     }
     return found;

@@ -10,8 +10,7 @@ namespace volley::puct {
 
 // Finds up to `room` different leaves for the net. It finds none once the root is solved.
 template <class Game>
-int gather(Tree<Game>& tree, Game& game, const Scoring& scoring, const SearchSettings& settings,
-           int* leaves, int room) {
+int gather(Tree<Game>& tree, Game& game, const SearchSettings& settings, int* leaves, int room) {
   if (tree.root().waiting()) {
     leaves[0] = tree.await(0);
     return 1;
@@ -20,7 +19,7 @@ int gather(Tree<Game>& tree, Game& game, const Scoring& scoring, const SearchSet
   room = std::min(room, 1 + tree.root().visits / 8);
   int found = 0;
   for (int tries = 0; tries < room && !tree.root().exact; ++tries) {
-    const int leaf = tree.descend(game, scoring, tree.select(tree.root(), settings), settings);
+    const int leaf = tree.descend(game, tree.select(tree.root(), settings), settings);
     if (leaf != Tree<Game>::kNone) leaves[found++] = leaf;
   }
   return found;

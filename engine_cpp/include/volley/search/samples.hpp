@@ -13,7 +13,6 @@ struct Sample {
   int8_t owner[N * N];  // 1 for the mover's squares at the end, -1 for the other's
   Half policy[N * N];
   Half lookahead;  // the search's values from here on, averaged with geometric weights
-  Half final;      // the value of the finished game
   Half margin;
   Half result;
 };

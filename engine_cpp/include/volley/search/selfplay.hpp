@@ -14,7 +14,6 @@ struct SelfPlaySettings {
   int fast_simulations = 4;  // for the others (playout cap randomisation)
   int random_moves = 0;      // a game opens with up to this many random whole moves
   float lookahead = 0.9f;    // the weight that each later search keeps in the value target
-  int cache = 0;
 };
 
 template <class Game>
@@ -26,16 +25,9 @@ class SelfPlay {
   std::vector<Sample<kSize>> samples;  // of finished games; the caller takes and clears them
   std::vector<Record<Game>> records;
   long simulations = 0;
-  long hits = 0;
 
-  SelfPlay(const SearchSettings& search, const SelfPlaySettings& settings, const Scoring& scoring,
-           uint64_t seed)
-      : search_(search),
-        settings_(settings),
-        scoring_(scoring),
-        game_(scoring),
-        random_(seed),
-        cache_(size_t(settings.cache)) {}
+  SelfPlay(const SearchSettings& search, const SelfPlaySettings& settings, uint64_t seed)
+      : search_(search), settings_(settings), game_(search.endgame_effort), random_(seed) {}
 
   // Games beyond a lowered number are played to their end, and not replaced.
   void set_games(int games) {
@@ -65,10 +57,6 @@ class SelfPlay {
   void absorb(const Reply<kSize>* replies) {
     for (Table& table : tables_) {
       for (int i = 0; i < table.waiting; ++i) {
-        if (!cache_.empty()) {
-          const uint64_t key = table.tree.node(table.leaves[i]).state.key();
-          cache_[key % cache_.size()] = {key, *replies};
-        }
         table.tree.expand(table.leaves[i], *replies++);
       }
       table.waiting = 0;
@@ -95,21 +83,7 @@ class SelfPlay {
   // Plays on until the table needs the net. False if its game ended and it is no longer wanted.
   bool find_leaves(Table& table) {
     for (;;) {
-      table.waiting =
-          table.root.gather(table.tree, game_, scoring_, search_, random_, table.leaves, kWidth);
-      if (!cache_.empty() && table.waiting > 0) {
-        int missed = 0;
-        for (int i = 0; i < table.waiting; ++i) {
-          const uint64_t key = table.tree.node(table.leaves[i]).state.key();
-          const auto& entry = cache_[key % cache_.size()];
-          if (entry.first == key)
-            table.tree.expand(table.leaves[i], entry.second), ++hits;
-          else
-            table.leaves[missed++] = table.leaves[i];
-        }
-        table.waiting = missed;
-        if (missed == 0) continue;
-      }
+      table.waiting = table.root.gather(table.tree, game_, search_, random_, table.leaves, kWidth);
       if (table.waiting > 0) return true;
       simulations += table.full ? search_.simulations : settings_.fast_simulations;
       if (table.full) keep_sample(table);
@@ -181,14 +155,12 @@ class SelfPlay {
     for (int s = 0; s < kSize * kSize; ++s)
       owner[s] = int8_t(int(own >> s & 1) - int(other >> s & 1));
 
-    const float final = scoring_.value(outcome);
-    float ahead = final;
+    float ahead = float(outcome.result);
     for (auto sample = table.samples.rbegin(); sample != table.samples.rend(); ++sample) {
       const int sign = sample->board.mover == table.state.mover ? 1 : -1;
       ahead = settings_.lookahead * ahead +
               (1 - settings_.lookahead) * float(sign) * sample->lookahead.value();
       sample->lookahead = Half::from(float(sign) * ahead);
-      sample->final = Half::from(float(sign) * final);
       sample->margin = Half::from(float(sign) * outcome.margin);
       sample->result = Half::from(float(sign * outcome.result));
       for (int s = 0; s < kSize * kSize; ++s) sample->owner[s] = int8_t(sign * owner[s]);
@@ -200,10 +172,8 @@ class SelfPlay {
 
   SearchSettings search_;
   SelfPlaySettings settings_;
-  Scoring scoring_;
   Game game_;
   Random random_;
-  std::vector<std::pair<uint64_t, Reply<kSize>>> cache_;
   std::vector<Table> tables_;
   typename Tree<Game>::Arena spare_;
   size_t wanted_ = 0;

@@ -18,8 +18,7 @@ class Thinker {
   static constexpr int kSize = Game::kSize;
   static constexpr int kWidth = 16;  // the most leaves that one position puts in a batch
 
-  Thinker(const SearchSettings& search, const Scoring& scoring)
-      : search_(search), scoring_(scoring), game_(scoring) {}
+  explicit Thinker(const SearchSettings& search) : search_(search), game_(search.endgame_effort) {}
 
   // With `seconds` above 0, PUCT runs until then. Otherwise Gumbel search runs its simulations
   // for each sub-move. Every position must have a legal action.
@@ -82,14 +81,14 @@ class Thinker {
   int find_leaves(Turn& turn) {
     auto& tree = turn.tree;
     if (seconds_ <= 0) {
-      return turn.root.gather(tree, game_, scoring_, search_, random_, turn.leaves, kWidth);
+      return turn.root.gather(tree, game_, search_, random_, turn.leaves, kWidth);
     }
     const std::chrono::duration<double> allowed(seconds_ * kDeadlines[turn.state.phase]);
     int found = 0;
     while (found == 0 &&
            (tree.root().waiting() || (!tree.root().exact && tree.size() < kMostNodes &&
                                       Clock::now() - started_ < allowed))) {
-      found = puct::gather(tree, game_, scoring_, search_, turn.leaves, kWidth);
+      found = puct::gather(tree, game_, search_, turn.leaves, kWidth);
     }
     return found;
   }
@@ -117,7 +116,6 @@ class Thinker {
   }
 
   SearchSettings search_;
-  Scoring scoring_;
   Game game_;
   Random random_{0};
   std::vector<Turn> turns_;

@@ -18,6 +18,7 @@ struct SearchSettings {
   float puct = 1.0f;     // the weight of the prior below the root
   float fpu = 0.2f;      // an untried action starts this far below its parent, at most
   bool reuse_tree = true;
+  int endgame_effort = 100;  // a leaf that takes more positions to prove is left to the net
 };
 
 template <class Game>
@@ -150,10 +151,10 @@ class Tree {
 
   // One simulation through the root's edge `choice`. Returns the leaf that needs the net, or
   // kNone if the simulation needed none, or met only leaves that are already waiting.
-  int descend(Game& game, const Scoring& scoring, int choice, const SearchSettings& settings) {
+  int descend(Game& game, int choice, const SearchSettings& settings) {
     for (int at = 0; choice != kNone;) {
       Edge& edge = edges(node(at))[choice];
-      if (edge.child == kNone) edge.child = add_child(game, scoring, at, edge.action);
+      if (edge.child == kNone) edge.child = add_child(game, at, edge.action);
       at = edge.child;
       if (node(at).exact) {
         back_up(at, node(at).estimate, 0);
@@ -183,13 +184,13 @@ class Tree {
   }
 
  private:
-  int add_child(Game& game, const Scoring& scoring, int parent, int action) {
+  int add_child(Game& game, int parent, int action) {
     Node child{node(parent).state, parent};
     for (;;) {
       Game::play(child.state, action);
       if (const auto outcome = game.outcome(child.state)) {
         child.exact = true;
-        child.estimate = scoring.value(*outcome);
+        child.estimate = float(outcome->result);
         break;
       }
       const auto squares = Game::legal(child.state);

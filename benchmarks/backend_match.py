@@ -1,0 +1,47 @@
+"""Plays a run's net on one back end against the same net in fp32, to show what rounding costs.
+
+python benchmarks/backend_match.py runs/amazons8 onnx-int8 --games 400
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+import torch
+
+from volley import engine, machine
+from volley.alphazero.model import PolicyValue
+from volley.alphazero.player import NetPlayer, load_run
+from volley.amazons.match import interval, play_match
+from volley.amazons.players import Budget
+from volley.nets import cpu
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("backend", choices=cpu.BACKENDS)
+    parser.add_argument("--games", type=int, default=400)
+    parser.add_argument("--simulations", type=int, default=16)
+    args = parser.parse_args()
+
+    torch.set_num_threads(1)
+    config, weights = load_run(args.run)
+    model, budget = PolicyValue(config), Budget(args.simulations)
+    rounded, exact = cpu.BACKENDS[args.backend](model, weights), model.native(weights)
+    assert rounded is not None
+    players = (
+        partial(NetPlayer, config, lambda rows: rounded(rows).astype(np.float16), budget),
+        partial(NetPlayer, config, exact, budget),
+    )
+    size = engine.game(config.game).size
+    wins, _ = play_match(players, size=size, games=args.games, seed=0, threads=machine.cores())
+    low, high = interval(wins, args.games)
+    rows = model.examples(256)
+    agrees = cpu.agrees(rounded(rows), exact(rows).astype(np.float32), model.tolerance)
+    print(f"{args.backend} won {wins} of {args.games} ({low:.0%} to {high:.0%}).")
+    print(f"The worker's check of its outputs {'passes' if agrees else 'fails'}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""The engine's parts on one core, and how a fleet's speed and memory grow.
+
+python benchmarks/speed.py engine      classical, the search, each back end, and training
+python benchmarks/speed.py actors      from 1 to 32 actors, on the stub
+python benchmarks/speed.py window      the learner with its default replay window, and ten times it
+"""
+
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import psutil
+import torch
+
+from volley.alphazero import actor
+from volley.alphazero.config import MODEL, Config
+from volley.alphazero.learner import learner
+from volley.alphazero.model import PolicyValue
+from volley.amazons.match import opened_game
+from volley.amazons.position import Move, rules
+from volley.bench.alone import search_alone
+from volley.bench.points import measure, scratch_run
+from volley.config.recipe import read_recipe
+from volley.config.settings import Settings
+from volley.nets import cpu
+from volley.nets.stub import StubModel
+from volley.plugin import Learner
+
+SECONDS = 1.5
+
+
+def config_of(size: int, settings: Settings | None = None) -> Config:
+    alone = {"device": "cpu", "fleet.learner_threads": 1}
+    with scratch_run(read_recipe(f"amazons{size}", alone | (settings or {}))) as run:
+        assert isinstance(run.config, Config)
+        return run.config
+
+
+def classical_rate(size: int) -> float:
+    """Over whole games, so with the search's and the endgame's time."""
+    search, evaluated, started = rules(size).Classical(), 0, time.process_time()
+    for number in range(0, 8, 2):
+        game = opened_game(size, 0, number)
+        while not game.position.lost:
+            game.play(Move(*search.choose(game.position.board, 30_000, 1e9, number)))
+            evaluated += search.evaluated
+    return evaluated / (time.process_time() - started)
+
+
+def filled_learner(config: Config, rows: int) -> Learner:
+    """Its window holds the same few games over and over, which costs what new ones would."""
+    group, stub = actor.group(config, 0), StubModel(config.signatures()[MODEL])
+    group.steer(64, b"")
+    group.steer(0, b"")
+    while request := group.request():
+        group.deliver(stub(request.rows), 1)
+    games, trainee = group.collect(), learner(config)
+    assert games is not None
+    for total in range(games.rows, rows + games.rows, games.rows):
+        trainee.add(games, total)
+    return trainee
+
+
+def training_rate(config: Config, trainee: Learner, steps: int = 60) -> float:
+    trainee.step(0)
+    started = time.process_time()
+    for _ in range(steps):
+        trainee.step(0)
+    return steps * config.train.batch_size / (time.process_time() - started)
+
+
+def engine() -> None:
+    torch.set_num_threads(1)
+    for size in (8, 10):
+        config = config_of(size)
+        model, trainee = PolicyValue(config), filled_learner(config, 20_000)
+        rates = {
+            "classical": classical_rate(size),
+            "search": search_alone(config, SECONDS, 1).simulations_per_cpu_second,
+            "training": training_rate(config, trainee),
+        }
+        for name, build in cpu.BACKENDS.items():
+            if evaluate := build(model, trainee.weights()[MODEL]):
+                rates[name] = max(cpu.rate(evaluate, model.examples(n), 0.3) for n in (32, 128))
+        print(f"{size}x{size}, per CPU-second:", {name: round(r) for name, r in rates.items()})
+
+
+def actors() -> None:
+    for count in (1, 2, 4, 8, 16, 32):
+        point = measure(read_recipe("amazons8", {"device": "stub", "fleet.actors": count}), 3)
+        memory = {role: round(megabytes) for role, megabytes in point.rss_mb.items()}
+        print(f"{count} actors: {point.evaluations_per_second:,.0f} a second; MB: {memory}")
+
+
+def _one_window(times: int) -> str:
+    rows = times * config_of(8).replay.max_window
+    config = config_of(8, {"replay.window": rows, "replay.max_window": rows})
+    rate = training_rate(config, filled_learner(config, rows), 150)
+    megabytes = psutil.Process().memory_info().rss >> 20
+    return f"{rows:,} rows: {rate:,.0f} samples per CPU-second, {megabytes} MB"
+
+
+def window() -> None:
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        print(*pool.map(_one_window, (1, 10)), sep="\n")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (engine, actors, window)}
+    if len(sys.argv) != 2 or sys.argv[1] not in parts:
+        sys.exit(__doc__)
+    parts[sys.argv[1]]()

@@ -16,9 +16,7 @@ from volley.wire.messages import Games, JobResult, Stored
 
 from .outbox import Outbox
 
-_IDLE_SECONDS = 0.05
-_UPKEEP_SECONDS = 0.02
-_COLLECT_SECONDS = 0.2  # finished games wait this long, to share a message and a disk write
+_UPKEEP_SECONDS = 0.2  # finished games wait this long too, and share a message and a disk write
 
 
 class Actor:
@@ -36,7 +34,6 @@ class Actor:
         self._resting: list[Asker] = list(self._groups)  # held back, or with nothing to do
         self._job: tuple[int, JobRun] | None = None
         self._done: JobResult | None = None
-        self._collect_at = 0.0
 
     def run(self, stop: StopRequest) -> None:
         upkeep_at = 0.0
@@ -47,7 +44,7 @@ class Actor:
             if self._ready:
                 self._advance(self._ready.popleft())
                 continue
-            wait(list(self._uplink.channels.values()), _IDLE_SECONDS)
+            wait(list(self._uplink.channels.values()), upkeep_at - now)
             for (asker, model), answer in self._uplink.receive():
                 if not isinstance(answer, Answer):
                     raise Failure(f"The worker refused {answer.reason}.")
@@ -76,11 +73,9 @@ class Actor:
         link.beat(self._report)
         self._follow_roster()
         self._uplink.flush()
-        if now >= self._collect_at:
-            self._collect_at = now + _COLLECT_SECONDS
-            for group in self._groups:
-                if experience := group.collect():
-                    self._outbox.add(experience)
+        for group in self._groups:
+            if experience := group.collect():
+                self._outbox.add(experience)
         for sequence, experience in self._outbox.to_send(now):
             header = Games(
                 actor=link.id,

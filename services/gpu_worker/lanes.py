@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -38,6 +38,7 @@ class Lanes:
         self._stub = config.device == "stub"
         start = _yield_to_others if config.device == "cpu" else None
         self._threads = ThreadPoolExecutor(self.count, "lane", start)
+        self._done: list[Evaluated] = []
         self._running: list[Future[Evaluated]] = []
 
     def free(self) -> bool:
@@ -45,17 +46,17 @@ class Lanes:
 
     def start(self, batch: Batch, version: int, evaluate: Evaluate) -> None:
         if self._stub:  # its work takes less time than waking a thread
-            future: Future[Evaluated] = Future()
-            future.set_result(self._evaluate(batch, version, evaluate))
+            self._done.append(self._evaluate(batch, version, evaluate))
         else:
-            future = self._threads.submit(self._evaluate, batch, version, evaluate)
-            future.add_done_callback(self._finished)
-        self._running.append(future)
+            self._running.append(self._threads.submit(self._evaluate, batch, version, evaluate))
+            self._running[-1].add_done_callback(self._finished)
 
-    def collect(self) -> Iterator[Evaluated]:
+    def collect(self) -> list[Evaluated]:
+        done, self._done = self._done, []
         for future in [future for future in self._running if future.done()]:
             self._running.remove(future)
-            yield future.result()
+            done.append(future.result())
+        return done
 
     def close(self) -> None:
         self._threads.shutdown()

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 from typing import Any
 
 from volley.fleet.front import Front
@@ -12,10 +11,10 @@ from volley.wire.addresses import endpoint_beside
 from volley.wire.channel import wait
 from volley.wire.messages import Fetch, Weights
 
-from .lanes import Lanes
+from .lanes import Evaluated, Lanes
 from .models import Models
 
-_UPKEEP_SECONDS = 0.02
+_UPKEEP_SECONDS = 0.05
 _FETCH_SECONDS = 1.0
 
 
@@ -33,16 +32,15 @@ class Worker:
     def run(self, stop: StopRequest) -> None:
         upkeep_at = 0.0
         while not stop:
-            wait([self._front.channel], _UPKEEP_SECONDS, [self._bell])
-            with suppress(BlockingIOError):
+            if self._bell in wait([self._front.channel], _UPKEEP_SECONDS, [self._bell]):
                 os.eventfd_read(self._bell)
             if (now := time.monotonic()) >= upkeep_at:
                 upkeep_at = now + _UPKEEP_SECONDS
                 self._upkeep(now)
             self._front.accept()
-            self._answer()
+            self._answer(self._lanes.collect())
             while self._lanes.free() and self._start(now):
-                self._answer()
+                self._answer(self._lanes.collect())
         self._link.beat(self._report, leaving=True)
         self._lanes.close()
         self._models.close()
@@ -59,8 +57,8 @@ class Worker:
             self._lanes.start(batch, loaded.version, loaded.models[batch.target.model])
         return batch is not None
 
-    def _answer(self) -> None:
-        for done in self._lanes.collect():
+    def _answer(self, finished: list[Evaluated]) -> None:
+        for done in finished:
             if done.outputs is None:
                 self._front.refuse(done.batch, f"outputs of version {done.version}: not finite")
                 continue

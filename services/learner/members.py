@@ -8,7 +8,7 @@ from volley.fleet.traffic import Traffic
 from volley.wire.messages import Beat, Counters, Peer, Role
 
 SILENCE_SECONDS = 5.0
-_RATE_SECONDS = 0.2  # of busy time, before a worker's speed is believed
+_RATE_SECONDS = 0.01  # of busy time, before a worker's speed is believed
 
 
 @dataclass

@@ -94,7 +94,7 @@ def sweep(
     best_bare = net.rate(max(bare, key=bare.__getitem__), 2 * window)
     confirmed = point(settings | {"fleet.training": True}, 4, warm_up=3 * window)
 
-    on_stub = {"device": "stub", "fleet.games": 0, "fleet.batch_rows": 4096}
+    on_stub = {"device": "stub", "fleet.games": 0, "fleet.batch_rows": 1024}
     search = search_alone(config, window, cores)
     stub_points = [
         point(on_stub | {"fleet.actors": actors, "fleet.dispatchers": dispatchers})

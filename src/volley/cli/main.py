@@ -1,5 +1,6 @@
 """Builds the `volley` command, and turns errors into messages and exit codes."""
 
+import gc
 import os
 import sys
 
@@ -48,4 +49,5 @@ def _run(arguments: list[str]) -> None:
         for algorithm in plugin.algorithms():
             app.add_typer(plugin.part(algorithm, "report").commands)
     app.add_typer(services.commands)
+    gc.freeze()  # the collector need not walk the libraries again and again
     app(arguments, prog_name="volley")

@@ -2,9 +2,10 @@
 
 import hashlib
 
-_SECONDS_IN_FLIGHT = 0.004  # of a worker's time, for each game's one request
+_SECONDS_IN_FLIGHT = 0.008  # of a worker's time, for each game's one request
 _FEWEST_GAMES = 64  # for each thread of a worker
-_MOST_GAMES_EACH = 384  # keeps an actor's trees within some tens of megabytes
+_MOST_GAMES = 16_384
+_MOST_GAMES_EACH = 768  # keeps an actor's trees within some tens of megabytes
 
 
 def stream_seed(run_seed: int, actor: int, group: int) -> int:
@@ -21,5 +22,5 @@ def games_each(*, wanted: int, worker_rate: float, threads: int, actors: int) ->
     actors = max(1, actors)
     if wanted:
         return max(1, wanted // actors)
-    budget = max(_FEWEST_GAMES * threads, int(worker_rate * _SECONDS_IN_FLIGHT))
+    budget = max(_FEWEST_GAMES * threads, min(_MOST_GAMES, int(worker_rate * _SECONDS_IN_FLIGHT)))
     return min(_MOST_GAMES_EACH, max(2, budget // actors))

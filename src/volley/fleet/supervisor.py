@@ -127,14 +127,15 @@ class Supervisor:
             else:
                 command += ["--connect", self._address, "--supervised"]
             with service.log.open("ab") as log:
-                # In a session of its own, so that Ctrl-C reaches only the supervisor.
+                # In a group of its own, so that Ctrl-C reaches only the supervisor. Not in a session of
+                # its own: Linux shares time equally among sessions, whatever their niceness.
                 service.process = subprocess.Popen(
                     command,
                     stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=log,
                     pass_fds=inherited,
-                    start_new_session=True,
+                    process_group=0,
                 )
             service.since = time.monotonic()
         Launch(

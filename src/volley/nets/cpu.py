@@ -6,7 +6,8 @@ import math
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,18 @@ def _onnx(model: Model, weights: Tensors) -> Evaluate:
     return _session(_exported(model, weights))
 
 
+@contextmanager
+def _quiet_root_logger() -> Iterator[None]:
+    """The quantiser gives advice there, on every call."""
+    root = logging.getLogger()
+    level = root.level
+    root.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        root.setLevel(level)
+
+
 def _onnx_int8(model: Model, weights: Tensors) -> Evaluate:
     from onnxruntime import quantization
 
@@ -82,7 +95,7 @@ def _onnx_int8(model: Model, weights: Tensors) -> Evaluate:
         def get_next(self) -> dict[str, Array] | None:
             return next(batches, None)
 
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, _quiet_root_logger():
         plain, quantised = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
         plain.write_bytes(_exported(model, weights))
         quantization.quantize_static(

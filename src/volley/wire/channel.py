@@ -1,10 +1,12 @@
 """A ZeroMQ socket that speaks the wire contract and never blocks."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import zmq
+from zmq.backend import zmq_poll
 
 from volley.errors import BadInput
 from volley.wire.codec import Malformed, decode, encode
@@ -106,7 +108,8 @@ class Channel:
         self.socket.close(None if linger else 0)
 
 
-def wait(channels: Sequence[Channel], seconds: float, descriptors: Sequence[int] = ()) -> None:
-    """Returns when any of them is readable, or after `seconds`."""
-    watched = [*(channel.socket for channel in channels), *descriptors]
-    zmq.zmq_poll([(item, _READABLE) for item in watched], max(0, int(seconds * 1000)))  # type: ignore[attr-defined]
+def wait(channels: Sequence[Channel], seconds: float, descriptors: Sequence[int] = ()) -> list[Any]:
+    """Waits up to `seconds`, and returns the sockets and descriptors that are readable."""
+    watched = [(item, _READABLE) for item in (*(c.socket for c in channels), *descriptors)]
+    ready = zmq_poll(watched, max(0, math.ceil(seconds * 1000)))
+    return [item for item, _ in ready]

@@ -32,36 +32,34 @@ class SelfPlay {
   // Games beyond a lowered number are played to their end, and not replaced.
   void set_games(int games) {
     wanted_ = size_t(games);
-    while (tables_.size() < wanted_) start_game(tables_.emplace_back());
+    for (; playing_ < wanted_; ++playing_) start_game(tables_.emplace_back());
   }
 
   int most_rows() const { return int(tables_.size()) * kWidth; }
 
   // Writes at most `most_rows()` rows, and returns how many.
   int gather(uint8_t* rows) {
+    // Replies are put to use only now, so that each tree comes into the cache once a batch.
+    const Reply<kSize>* reply = replies_.data();
     int written = 0;
-    for (size_t t = 0; t < tables_.size();) {
-      if (!find_leaves(tables_[t])) {
-        std::swap(tables_[t], tables_.back());
-        tables_.pop_back();
-        continue;
-      }
-      Table& table = tables_[t++];
+    for (size_t t = 0; t < tables_.size(); ++t) {
+      if (t + 1 < tables_.size()) tables_[t + 1].tree.prefetch();
+      Table& table = tables_[t];
+      for (int i = 0; i < table.waiting; ++i) table.tree.expand(table.leaves[i], *reply++);
+      find_leaves(table);
       for (int i = 0; i < table.waiting; ++i) {
         Game::encode(table.tree.node(table.leaves[i]).state, rows + written++ * kRowBytes<Game>);
       }
     }
+    if (playing_ < tables_.size()) {
+      const auto idle = [](const Table& table) { return table.waiting == 0; };
+      tables_.erase(std::remove_if(tables_.begin(), tables_.end(), idle), tables_.end());
+    }
+    asked_ = written;
     return written;
   }
 
-  void absorb(const Reply<kSize>* replies) {
-    for (Table& table : tables_) {
-      for (int i = 0; i < table.waiting; ++i) {
-        table.tree.expand(table.leaves[i], *replies++);
-      }
-      table.waiting = 0;
-    }
-  }
+  void absorb(const Reply<kSize>* replies) { replies_.assign(replies, replies + asked_); }
 
   size_t arena_bytes() const {
     size_t total = 0;
@@ -80,18 +78,21 @@ class SelfPlay {
     std::vector<Sample<kSize>> samples;  // `lookahead` holds the search's value until the end
   };
 
-  // Plays on until the table needs the net. False if its game ended and it is no longer wanted.
-  bool find_leaves(Table& table) {
+  // Plays on until the table needs the net. It needs none if its game ended unwanted.
+  void find_leaves(Table& table) {
     for (;;) {
       table.waiting = table.root.gather(table.tree, game_, search_, random_, table.leaves, kWidth);
-      if (table.waiting > 0) return true;
+      if (table.waiting > 0) return;
       simulations += table.full ? search_.simulations : settings_.fast_simulations;
       if (table.full) keep_sample(table);
       const int action =
           table.tree.edges(table.tree.root())[table.root.choice(table.tree, search_)].action;
       if (const auto outcome = play_to_next_choice(table, action)) {
         finish_game(table, *outcome);
-        if (tables_.size() > wanted_) return false;
+        if (playing_ > wanted_) {
+--playing_;
+return;
+}
         start_game(table);
         continue;
       }
@@ -176,7 +177,9 @@ class SelfPlay {
   Random random_;
   std::vector<Table> tables_;
   typename Tree<Game>::Arena spare_;
-  size_t wanted_ = 0;
+  std::vector<Reply<kSize>> replies_;
+  size_t wanted_ = 0, playing_ = 0;
+  int asked_ = 0;
 };
 
 }  // namespace volley

@@ -100,6 +100,14 @@ class Tree {
     return arena_.nodes.capacity() * sizeof(Node) + arena_.edges.capacity() * sizeof(Edge);
   }
 
+  // With hundreds of games, a tree has left the cache by its next turn. This asks for the parts
+  // that a small one is about to use: its nodes, the root's edges, and where new edges will go.
+  void prefetch() const {
+    prefetch_items(arena_.nodes, 0, std::min<size_t>(arena_.nodes.size() + 4, 24));
+    prefetch_items(arena_.edges, 0, 24);
+    prefetch_items(arena_.edges, arena_.edges.size(), 48);
+  }
+
   // The sign changes only when the mover does.
   static float seen_by(const Node& viewer, const Node& at, float value) {
     return viewer.state.mover == at.state.mover ? value : -value;
@@ -184,6 +192,13 @@ class Tree {
   }
 
  private:
+  template <class T>
+  static void prefetch_items(const std::vector<T>& items, size_t first, size_t count) {
+    const char* bytes = reinterpret_cast<const char*>(items.data());
+    const size_t end = std::min(first + count, items.capacity()) * sizeof(T);
+    for (size_t at = first * sizeof(T); at < end; at += 64) __builtin_prefetch(bytes + at);
+  }
+
   int add_child(Game& game, int parent, int action) {
     Node child{node(parent).state, parent};
     for (;;) {

@@ -19,13 +19,13 @@ class Net(Section):
 
 
 class Search(Section):
-    simulations: int = Field(default=16, ge=2, le=100_000)
+    simulations: int = Field(default=16, ge=2, le=20_000)
     candidates: int = Field(default=6, ge=2, le=100)
     q_scale: float = Field(default=1.2, gt=0, le=100)
     puct: float = Field(default=0.4, gt=0, le=100)
     reuse_tree: bool = True
     full_share: float = Field(default=0.4, gt=0, le=1)
-    fast_simulations: int = Field(default=4, ge=2, le=100_000)
+    fast_simulations: int = Field(default=4, ge=2, le=20_000)
     random_moves: int = Field(default=2, ge=0, le=4)
     exact_endgame: bool = True
 

@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -37,7 +38,6 @@ class AlphaZero(Learner):
         self._net = Net(config).to(config.device)
         self._average = Net(config).to(config.device).requires_grad_(False)
         self._average.load_state_dict(self._net.state_dict())
-        self._optimizers = _optimizers(self._net, config)
         self._half = half_type() if config.device == "cuda" else None
         self._scaler = torch.GradScaler(config.device, enabled=self._half is torch.float16)
         self._window = Window(config.replay, sample_dtype(config.game).itemsize)
@@ -47,6 +47,11 @@ class AlphaZero(Learner):
         )
         self._recent: deque[np.void] = deque(maxlen=_RECENT_GAMES)
         self._steps = self._bad_steps = 0
+
+    @cached_property
+    def _optimizers(self) -> list[torch.optim.Optimizer]:
+        """Made when first needed: torch takes seconds over its first, and the actors can start."""
+        return _optimizers(self._net, self._config)
 
     def rows_needed(self, total_rows: int) -> int:
         return self._window.size_at(total_rows)

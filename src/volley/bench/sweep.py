@@ -14,8 +14,8 @@ from volley.nets.stub import StubModel
 MANY_ACTORS = 32
 NOISE = 0.05  # rates closer than this are not told apart
 
-_BATCHES = {"cpu": (16, 64, 256, 1024), "cuda": (256, 1024, 4096)}
-_WINDOWS = 90  # of measuring and of starting fleets, that make up a default benchmark
+_BATCHES = {"cpu": (64, 256, 1024), "cuda": (256, 1024, 4096)}
+_WINDOWS = 110  # of measuring and of starting fleets, that make up a default benchmark
 
 
 @dataclass(frozen=True)
@@ -92,12 +92,18 @@ def sweep(
     # The winner of many short trials was partly lucky, so both sides of a ratio are taken afresh.
     best = point(settings, 2)
     best_bare = net.rate(max(bare, key=bare.__getitem__), 2 * window)
-    confirmed = point(settings | {"fleet.training": True}, 4, warm_up=3 * window)
+    # Training starts with the first finished games.
+    first_games = min(best.games / best.games_per_second, 15 * window)
+    confirmed = point(settings | {"fleet.training": True}, 6, warm_up=first_games)
 
+    # Many actors take a while to deal their games and touch their memory.
     on_stub = {"device": "stub", "fleet.games": 0, "fleet.batch_rows": 1024}
     search = search_alone(config, window, cores)
     stub_points = [
-        point(on_stub | {"fleet.actors": actors, "fleet.dispatchers": dispatchers})
+        point(
+            on_stub | {"fleet.actors": actors, "fleet.dispatchers": dispatchers},
+            warm_up=window * actors / 12,
+        )
         for actors in sorted({1, min(cores, MANY_ACTORS), 8, MANY_ACTORS})
         for dispatchers in (0, 1 + actors // 24)
     ]

@@ -46,7 +46,7 @@ class Fleet(Section):
     dispatchers: int = Field(default=0, ge=0, le=64)
     games: int = Field(default=0, ge=0, le=1 << 20)
     groups: int = Field(default=2, ge=1, le=MOST_GROUPS)
-    batch_rows: int = Field(default=256, ge=1, le=1 << 16)
+    batch_rows: int = Field(default=1024, ge=1, le=1 << 16)
     flush_ms: float = Field(default=2.0, ge=0, le=1000)
     backend: Backend = "auto"
     worker_threads: int = Field(default=1, ge=1, le=256)

@@ -12,7 +12,7 @@ SIZED = tuple(
 
 _CORES_PER_CPU_ACTOR = 8  # a CPU spends over ten times as long in the net as in the search
 _REQUESTS_PER_THREAD = 1.5  # so that a thread of the worker finds a request waiting
-_ACTORS_PER_DISPATCHER = 16
+_MOST_DIRECT_ACTORS = 32  # up to here, a dispatcher was measured to cost more than it saves
 
 
 def size_fleet(given: Settings, *, device: str, cores: int) -> Settings:
@@ -31,5 +31,6 @@ def size_fleet(given: Settings, *, device: str, cores: int) -> Settings:
     actors = given.get("fleet.actors", actors)
     requests = _REQUESTS_PER_THREAD * given.get("fleet.worker_threads", worker_threads)
     groups = min(MOST_GROUPS, max(2, math.ceil(requests / max(1, actors))))
-    sizes = actors, groups, actors // _ACTORS_PER_DISPATCHER, worker_threads, learner_threads
+    dispatchers = max(0, actors - 1) // _MOST_DIRECT_ACTORS
+    sizes = actors, groups, dispatchers, worker_threads, learner_threads
     return dict(zip(SIZED, sizes, strict=True))

@@ -59,7 +59,7 @@ class Uplink(Generic[Owner]):
     def receive(self) -> Iterator[tuple[Owner, Answer | Refused]]:
         for channel in self.channels.values():
             for _, message, frames in channel.receive():
-                if not isinstance(message, Outputs | Refused) or message.id not in self._pending:
+                if not isinstance(message, (Outputs, Refused)) or message.id not in self._pending:
                     continue
                 owner, request, _ = self._pending[message.id]
                 size = request.rows * self._signatures[request.model].outputs.nbytes

@@ -18,7 +18,8 @@ class Malformed(ValueError):
 
 
 def encode(message: Message, run_id: str) -> bytes:
-    header: bytes = msgpack.packb({"v": WIRE_VERSION, "run": run_id, **message.model_dump()})
+    fields = {"v": WIRE_VERSION, "run": run_id, **vars(message)}
+    header: bytes = msgpack.packb(fields, default=vars, buf_size=256)
     return header
 
 

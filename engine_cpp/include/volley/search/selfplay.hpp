@@ -90,9 +90,9 @@ class SelfPlay {
       if (const auto outcome = play_to_next_choice(table, action)) {
         finish_game(table, *outcome);
         if (playing_ > wanted_) {
---playing_;
-return;
-}
+          --playing_;
+          return;
+        }
         start_game(table);
         continue;
       }

@@ -28,9 +28,9 @@ class Tree {
   using State = Position<kSize>;
 
   struct Edge {
-    float prior;  // the logit, until the node is first descended from
-    int child;
-    int action;
+    float prior;     // the logit, until the node is first descended from
+    int child : 24;  // so a tree holds at most 8 million nodes
+    int action : 8;
   };
 
   // Values are for the node's own mover. A forced action never gets a node.
@@ -71,13 +71,13 @@ class Tree {
     for (size_t i = 0; i < spare.nodes.size(); ++i) {
       const auto old_edges = edges(spare.nodes[i]);
       spare.nodes[i].first = int(spare.edges.size());
-      for (Edge edge : old_edges) {
-        if (edge.child != kNone) {
-          spare.nodes.push_back(node(edge.child));
-          spare.nodes.back().parent = int(i);
-          edge.child = int(spare.nodes.size()) - 1;
-        }
-        spare.edges.push_back(edge);
+      spare.edges.insert(spare.edges.end(), old_edges.begin(), old_edges.end());
+      for (size_t e = size_t(spare.nodes[i].first); e < spare.edges.size(); ++e) {
+        Edge& edge = spare.edges[e];
+        if (edge.child == kNone) continue;
+        spare.nodes.push_back(node(edge.child));
+        spare.nodes.back().parent = int(i);
+        edge.child = int(spare.nodes.size()) - 1;
       }
     }
     arena_ = spare;
@@ -104,7 +104,7 @@ class Tree {
   // that a small one is about to use: its nodes, the root's edges, and where new edges will go.
   void prefetch() const {
     prefetch_items(arena_.nodes, 0, std::min<size_t>(arena_.nodes.size() + 4, 24));
-    prefetch_items(arena_.edges, 0, 24);
+    prefetch_items(arena_.edges, 0, 64);
     prefetch_items(arena_.edges, arena_.edges.size(), 48);
   }
 
@@ -182,10 +182,13 @@ class Tree {
 
   void expand(int leaf, const Reply<kSize>& reply) {
     Node& at = node(leaf);
+    auto squares = Game::legal(at.state);
     at.first = int(arena_.edges.size());
-    for (auto squares = Game::legal(at.state); squares; ++at.edges) {
+    at.edges = count(squares);
+    arena_.edges.resize(size_t(at.first + at.edges));
+    for (Edge& edge : edges(at)) {
       const int action = pop(squares);
-      arena_.edges.push_back({reply.logits[action].value(), kNone, action});
+      edge = {reply.logits[action].value(), kNone, action};
     }
     at.estimate = std::clamp(reply.value.value(), -1.0f, 1.0f);
     back_up(leaf, at.estimate, 1);

@@ -70,13 +70,14 @@ TEST(both_searches_agree_with_minimax_on_small_endgames_from_every_phase) {
   for (const auto& phase : tested) CHECK(phase[0] == 25 && phase[1] == 25);
 }
 
-TEST(search_blocks_a_threat_in_a_game_whose_mover_always_changes) {
+TEST(search_takes_a_win_in_one_where_the_mover_always_changes) {
+  // The other side threatens two squares, so nothing else will do.
   const auto p = parse<4>(
-      "BB.."
+      "WW.."
       "...."
-      "...W"
-      "W...");
-  CHECK(after_thinking<ThreeInARow>(p, 2000, 0).other >> 2 & 1);
+      ".BB."
+      "....");
+  CHECK(after_thinking<ThreeInARow>(p, 64, 0).other >> 2 & 1);
 }
 
 TEST(virtual_loss_spreads_a_batch_for_both_colours) {

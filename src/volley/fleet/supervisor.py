@@ -127,8 +127,8 @@ class Supervisor:
             else:
                 command += ["--connect", self._address, "--supervised"]
             with service.log.open("ab") as log:
-                # In a group of its own, so that Ctrl-C reaches only the supervisor. Not in a session of
-                # its own: Linux shares time equally among sessions, whatever their niceness.
+                # In a group of its own, so that Ctrl-C reaches only the supervisor. But in the
+                # same session: Linux shares time equally among sessions, whatever their niceness.
                 service.process = subprocess.Popen(
                     command,
                     stdin=subprocess.PIPE,

@@ -31,8 +31,8 @@ class Received(NamedTuple):
 class Channel:
     def __init__(self, kind: int, run_id: str) -> None:
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-        self.socket.linger = _LINGER_MS
-        self.socket.maxmsgsize = LARGEST_FRAME
+        self.socket.set(zmq.LINGER, _LINGER_MS)
+        self.socket.set(zmq.MAXMSGSIZE, LARGEST_FRAME)
         self.run_id = run_id
         self.refused = 0
         self._routes = kind == zmq.ROUTER
@@ -110,6 +110,8 @@ class Channel:
 
 def wait(channels: Sequence[Channel], seconds: float, descriptors: Sequence[int] = ()) -> list[Any]:
     """Waits up to `seconds`, and returns the sockets and descriptors that are readable."""
-    watched = [(item, _READABLE) for item in (*(c.socket for c in channels), *descriptors)]
+    watched: list[Any] = [
+        (item, _READABLE) for item in (*(c.socket for c in channels), *descriptors)
+    ]
     ready = zmq_poll(watched, max(0, math.ceil(seconds * 1000)))
     return [item for item, _ in ready]

@@ -96,7 +96,8 @@ def actors() -> None:
 def _one_window(times: int) -> str:
     rows = times * config_of(8).replay.max_window
     config = config_of(8, {"replay.window": rows, "replay.max_window": rows})
-    rate = training_rate(config, filled_learner(config, rows), 150)
+    trainee = filled_learner(config, rows)
+    rate = training_rate(config, trainee, 150)
     megabytes = psutil.Process().memory_info().rss >> 20
     return f"{rows:,} rows: {rate:,.0f} samples per CPU-second, {megabytes} MB"
 

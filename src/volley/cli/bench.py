@@ -15,6 +15,7 @@ from volley.bench.sweep import sweep
 from volley.cli import options
 from volley.config.recipe import DEFAULT_PRESET
 from volley.errors import BadInput
+from volley.flags import Json
 from volley.store.files import write_atomically, write_json
 
 commands = Typer()
@@ -44,7 +45,7 @@ def bench(
     device: options.Device = None,
     assignments: options.Assignments = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("bench"),
-    as_json: options.Json = False,
+    as_json: Json = False,
 ) -> None:
     """Measure the fleet on this machine, and write its best settings to a file."""
     from volley.bench.plot import draw

@@ -26,7 +26,6 @@ Origin = Annotated[
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
 def recipe_of(source: str, assignments: list[str] | None, flags: dict[str, object]) -> Recipe:

@@ -7,15 +7,15 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated
 
 from rich.console import Console
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 from volley.cli import options
 from volley.cli.view import LiveView, table
 from volley.errors import Failure
+from volley.flags import Folder, Json
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.opening import OpenRun, open_run
 from volley.fleet.process import Process
@@ -31,8 +31,6 @@ _VIEW_SECONDS = 1.0
 _STOPPING_SECONDS = 1.5  # of --minutes, kept for saving
 _STOP_PATIENCE = 60.0
 
-Folder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
-
 
 @commands.command()
 def train(
@@ -47,7 +45,7 @@ def train(
     device: options.Device = None,
     origin: options.Origin = None,
     assignments: options.Assignments = None,
-    as_json: options.Json = False,
+    as_json: Json = False,
 ) -> None:
     """Train on a local fleet. The same command again resumes."""
     deadline = options.deadline_of(minutes)
@@ -115,7 +113,7 @@ def _print_json(status: Status) -> None:
 
 
 @commands.command()
-def status(run: Folder, as_json: options.Json = False) -> None:
+def status(run: Folder, as_json: Json = False) -> None:
     """Show how a live or stopped run is doing."""
     current = read_status(RunFolder(run))
     if as_json:
@@ -125,7 +123,7 @@ def status(run: Folder, as_json: options.Json = False) -> None:
 
 
 @commands.command()
-def stop(run: Folder, as_json: options.Json = False) -> None:
+def stop(run: Folder, as_json: Json = False) -> None:
     """Save and stop a live run."""
     folder = RunFolder(run)
     folder.manifest()

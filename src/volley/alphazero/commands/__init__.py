@@ -1,0 +1,1 @@
+"""AlphaZero's own subcommands of `volley`."""

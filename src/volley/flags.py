@@ -1,0 +1,9 @@
+"""The arguments that both the general commands and an algorithm's own take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Folder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]

@@ -44,6 +44,7 @@ def train(preset: str, assignments: str, run: Path, seconds: float) -> None:
         "fleet.actors": 0,
         "fleet.learner_threads": 1,
         "fleet.backend": "native",
+        "rating.share": 0.0,
     }
     recipe = read_recipe(preset, alone | parse_assignments(assignments.split()))
     opened = open_run(recipe, run, minutes=seconds / 60)

@@ -20,6 +20,9 @@ class Outbox:
         self._bytes = self._sent = 0
         self._patience, self._resend_at = _RESEND_SECONDS, 0.0
 
+    def __len__(self) -> int:
+        return len(self._held)
+
     @property
     def full(self) -> bool:
         return self._bytes >= _MOST_BYTES

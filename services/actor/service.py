@@ -1,5 +1,6 @@
 """The actor's loop. While one group's request is in flight, another group is searched."""
 
+import logging
 import time
 from collections import deque
 from typing import Any
@@ -16,6 +17,8 @@ from volley.wire.messages import Games, JobResult, Stored
 
 from .outbox import Outbox
 
+log = logging.getLogger(__name__)
+
 _UPKEEP_SECONDS = 0.2  # finished games wait this long too, and share a message and a disk write
 
 
@@ -24,7 +27,7 @@ class Actor:
         self._link, config = link, link.config
         self._algorithm = plugin.part(config.algorithm, "actor")
         self._signatures = config.signatures()
-        self._uplink: Uplink[tuple[Asker, str]] = Uplink(link.run_id, self._signatures)
+        self._uplink: Uplink[tuple[Asker, str]] = Uplink(link)
         self._outbox = Outbox()
         self._groups: list[Group] = [
             self._algorithm.group(config, stream_seed(config.seed, link.id, index))
@@ -41,29 +44,39 @@ class Actor:
             if (now := time.monotonic()) >= upkeep_at:
                 upkeep_at = now + _UPKEEP_SECONDS
                 self._upkeep(now)
-            if self._ready:
+            for _ in range(len(self._ready)):
                 self._advance(self._ready.popleft())
-                continue
-            wait(list(self._uplink.channels.values()), upkeep_at - now)
+            wait(list(self._uplink.channels.values()), 0 if self._ready else upkeep_at - now)
             for (asker, model), answer in self._uplink.receive():
-                if not isinstance(answer, Answer):
+                if isinstance(answer, Answer):
+                    outputs = self._signatures[model].outputs.view(answer.outputs)
+                    asker.deliver(outputs, answer.version)
+                    self._ready.append(asker)
+                elif self._job and asker is self._job[1]:
+                    log.warning("gave up a job, since the worker refused %s", answer.reason)
+                    self._end_job(JobResult(id=self._job[0], result=b"", failed=True))
+                else:
                     raise Failure(f"The worker refused {answer.reason}.")
-                asker.deliver(self._signatures[model].outputs.view(answer.outputs), answer.version)
-                self._ready.append(asker)
         self._link.beat(self._report, leaving=True)
         self._uplink.close()
 
     def _advance(self, asker: Asker) -> None:
         job = self._job if self._job and asker is self._job[1] else None
         paused = self._link.roster.hold or self._outbox.full
-        if request := asker.request() if job or not paused else None:
+        request = asker.request() if job or not paused else None
+        if request is plugin.YIELD:
+            self._ready.append(asker)
+        elif request:
             owner, rows = (asker, request.model), request.rows
             self._uplink.submit(owner, request.model, request.version, len(rows), rows)
         elif job:
-            self._done, self._job = JobResult(id=job[0], result=job[1].result()), None
-            self._link.beat(self._report, now=True)
+            self._end_job(JobResult(id=job[0], result=job[1].result()))
         else:
             self._resting.append(asker)
+
+    def _end_job(self, result: JobResult) -> None:
+        self._done, self._job = result, None
+        self._link.beat(self._report, now=True)
 
     def _upkeep(self, now: float) -> None:
         link = self._link
@@ -89,8 +102,9 @@ class Actor:
     def _follow_roster(self) -> None:
         roster, groups = self._link.roster, self._groups
         self._uplink.set_peers(roster.dispatchers or roster.workers)
+        in_use = min(roster.groups or len(groups), len(groups))
         for index, group in enumerate(groups):
-            group.steer((roster.games + index) // len(groups), roster.directive)
+            group.steer((roster.games + index) // in_use if index < in_use else 0, roster.directive)
         self._ready.extend(self._resting)
         self._resting.clear()
         # A result is repeated in every beat until the roster no longer names its job.
@@ -106,10 +120,8 @@ class Actor:
             "retries": self._uplink.routing.retries,
             "latencies": self._uplink.latencies,
         }
-        return counters, {"done": self._done}
+        return counters, {"done": self._done, "queue": len(self._outbox)}
 
 
-def serve(learner: str, stop: StopRequest) -> None:
-    link = Link(learner, "actor", stop)
+def serve(link: Link, stop: StopRequest) -> None:
     Actor(link).run(stop)
-    link.channel.close()

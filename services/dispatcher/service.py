@@ -15,17 +15,16 @@ from volley.fleet.front import Front
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.link import Link
 from volley.fleet.uplink import Answer, Uplink
-from volley.wire.addresses import endpoint_beside
 from volley.wire.channel import Channel
 
 _UPKEEP_SECONDS = 0.05
 
 
 class Dispatcher:
-    def __init__(self, link: Link, endpoint: str) -> None:
+    def __init__(self, link: Link) -> None:
         self._link = link
-        self._front = Front(endpoint, link.run_id, link.config)
-        self._uplink: Uplink[Batch] = Uplink(link.run_id, link.config.signatures())
+        self._front = Front(link)
+        self._uplink: Uplink[Batch] = Uplink(link)
         self._woken = asyncio.Event()
 
     async def run(self, stop: StopRequest) -> None:
@@ -92,10 +91,11 @@ class Dispatcher:
 
     def _report(self) -> tuple[dict[str, Any], dict[str, Any]]:
         counters = {"retries": self._uplink.routing.retries, "refused": self._front.channel.refused}
-        return counters, {"endpoint": self._front.channel.endpoint}
+        return counters, {
+            "endpoint": self._front.channel.endpoint,
+            "queue": len(self._front.batcher),
+        }
 
 
-def serve(learner: str, stop: StopRequest) -> None:
-    link = Link(learner, "dispatcher", stop)
-    uvloop.run(Dispatcher(link, endpoint_beside(learner)).run(stop))
-    link.channel.close()
+def serve(link: Link, stop: StopRequest) -> None:
+    uvloop.run(Dispatcher(link).run(stop))

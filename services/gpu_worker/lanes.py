@@ -6,12 +6,15 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from volley.config.schema import RunConfig
 from volley.fleet.batching import Batch
+from volley.fleet.watchdog import watchdog
 from volley.nets.finite import all_finite
+from volley.nets.splitting import Splitter
 from volley.plugin import Evaluate
 
 _NICENESS = 10
@@ -38,6 +41,8 @@ class Lanes:
         self._stub = config.device == "stub"
         start = _yield_to_others if config.device == "cpu" else None
         self._threads = ThreadPoolExecutor(self.count, "lane", start)
+        self._stall_seconds = config.limits.stall_seconds
+        self._splitter = Splitter()
         self._done: list[Evaluated] = []
         self._running: list[Future[Evaluated]] = []
 
@@ -48,7 +53,7 @@ class Lanes:
         if self._stub:  # its work takes less time than waking a thread
             self._done.append(self._evaluate(batch, version, evaluate))
         else:
-            self._running.append(self._threads.submit(self._evaluate, batch, version, evaluate))
+            self._running.append(self._threads.submit(self._guarded, batch, version, evaluate))
             self._running[-1].add_done_callback(self._finished)
 
     def collect(self) -> list[Evaluated]:
@@ -60,6 +65,13 @@ class Lanes:
 
     def close(self) -> None:
         self._threads.shutdown()
+
+    def _guarded(self, batch: Batch, version: int, evaluate: Evaluate) -> Evaluated:
+        work = f"A batch on {threading.current_thread().name}"
+        watchdog().expect(work, self._stall_seconds)
+        done = self._evaluate(batch, version, partial(self._splitter.evaluate, evaluate))
+        watchdog().done(work)
+        return done
 
     def _evaluate(self, batch: Batch, version: int, evaluate: Evaluate) -> Evaluated:
         started, signature = time.monotonic(), self._signatures[batch.target.model]

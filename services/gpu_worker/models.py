@@ -6,11 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from volley.config.schema import RunConfig
+from volley.fleet.watchdog import SLOW_START, watchdog
 from volley.nets.backends import backends
 from volley.plugin import LATEST, Evaluate
 from volley.store.weights import unpack
 
 _MOST_PINNED = 8
+_LOADING = "Loading weights"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Models:
         self._loader = ThreadPoolExecutor(1, "loader")
         self._backends = self._loader.submit(backends, config)  # which may import torch
         self._loaded = loaded
+        self._patience = SLOW_START * config.limits.stall_seconds
         self._held: OrderedDict[int, Loaded] = OrderedDict()  # by the version that requests name
         self._loading: dict[int, Future[Loaded]] = {}
         self._next: tuple[int, bytes] | None = None
@@ -73,8 +76,11 @@ class Models:
 
     def _begin(self, name: int, version: int, data: bytes) -> None:
         def load() -> Loaded:
+            watchdog().expect(_LOADING, self._patience)
             ways = self._backends.result()
-            return Loaded(version, {m: ways[m].load(arrays) for m, arrays in unpack(data).items()})
+            models = {model: ways[model].load(arrays) for model, arrays in unpack(data).items()}
+            watchdog().done(_LOADING)
+            return Loaded(version, models)
 
         self._loading[name] = self._loader.submit(load)
         self._loading[name].add_done_callback(self._loaded)

@@ -7,7 +7,7 @@ from typing import Any
 from volley.fleet.front import Front
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.link import Link
-from volley.wire.addresses import endpoint_beside
+from volley.fleet.traffic import count_batch
 from volley.wire.channel import wait
 from volley.wire.messages import Fetch, Weights
 
@@ -19,15 +19,16 @@ _FETCH_SECONDS = 1.0
 
 
 class Worker:
-    def __init__(self, link: Link, endpoint: str) -> None:
+    def __init__(self, link: Link) -> None:
         self._link = link
-        self._front = Front(endpoint, link.run_id, link.config)
+        self._front = Front(link)
         self._bell = os.eventfd(0, os.EFD_NONBLOCK)  # other threads ring it to wake the loop
         self._models = Models(link.config, self._ring)
         self._lanes = Lanes(link.config, self._ring)
         self._fetched: dict[int, float] = {}
         self._evaluations = self._batches = 0
         self._busy_seconds = 0.0
+        self._batch_sizes: list[int] = []
 
     def run(self, stop: StopRequest) -> None:
         upkeep_at = 0.0
@@ -65,6 +66,7 @@ class Worker:
             self._front.answer(done.batch, done.version, done.outputs)
             self._evaluations += done.batch.rows
             self._batches += 1
+            count_batch(self._batch_sizes, done.batch.rows)
             self._busy_seconds += done.seconds / self._lanes.count
 
     def _upkeep(self, now: float) -> None:
@@ -93,6 +95,7 @@ class Worker:
         counters = {
             "evaluations": self._evaluations,
             "batches": self._batches,
+            "batch_sizes": self._batch_sizes,
             "busy_seconds": self._busy_seconds,
             "refused": self._front.channel.refused,
         }
@@ -101,10 +104,9 @@ class Worker:
             "endpoint": self._front.channel.endpoint if backend else "",
             "weights_version": self._models.received,
             "backend": backend,
+            "queue": len(self._front.batcher),
         }
 
 
-def serve(learner: str, stop: StopRequest) -> None:
-    link = Link(learner, "gpu_worker", stop)
-    Worker(link, endpoint_beside(learner)).run(stop)
-    link.channel.close()
+def serve(link: Link, stop: StopRequest) -> None:
+    Worker(link).run(stop)

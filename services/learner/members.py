@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from volley.fleet.front import CREDITS
 from volley.fleet.process import Process
-from volley.fleet.traffic import Traffic
+from volley.fleet.traffic import Load, Traffic
 from volley.wire.messages import Beat, Counters, Peer, Role
 
 SILENCE_SECONDS = 5.0
@@ -56,6 +56,16 @@ class Members:
         """Rows a second that the workers manage while they are busy."""
         counters = (member.beat.counters for member in self.of("gpu_worker").values())
         return sum(c.evaluations / max(c.busy_seconds, _RATE_SECONDS) for c in counters)
+
+    def loads(self) -> dict[str, Load]:
+        return {
+            role: Load.of([member.beat.gauges for member in members.values()])
+            for role, members in self._by_role.items()
+            if members
+        }
+
+    def rss_mb_on(self, host: str) -> float:
+        return sum(member.beat.gauges.rss_mb for member in self.all() if member.beat.host == host)
 
     def processes(self) -> list[Process]:
         beats = (member.beat for member in self.all())

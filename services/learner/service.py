@@ -1,13 +1,19 @@
 """The learner's socket loop: the roster, experience, weights and leases."""
 
-import time
+from contextlib import suppress
 from functools import partial
 
+from volley.errors import Halt
+from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
+from volley.fleet.limits import halting_on_a_full_disk
 from volley.fleet.process import Process
-from volley.fleet.shares import games_each
-from volley.fleet.status import StatusWriter
+from volley.fleet.reporting import StatusWriter
+from volley.fleet.shares import config_checksum, games_each, groups_each
+from volley.fleet.status import note_sleep
+from volley.fleet.traffic import Load, own_gauges
 from volley.fleet.trainer import Trainer
+from volley.fleet.watchdog import watchdog
 from volley.plugin import Experience
 from volley.store.journal import Journal
 from volley.store.run import Counter, RunFolder
@@ -19,6 +25,8 @@ from .leases import Leases
 from .members import Members
 from .training import Training
 
+_LOOP = "The learner's loop"
+_LARGEST_EXPERIENCE = 256 << 20
 _IDLE_SECONDS = 0.05
 _STATUS_SECONDS = 0.25
 _REPUSH_SECONDS = 3.0
@@ -28,7 +36,7 @@ _ROLL_CALL_SECONDS = 1.5  # for every service to beat, after a start
 
 class Learner:
     def __init__(self, run: RunFolder, channel: Channel) -> None:
-        self._run, self._channel = run, channel
+        self._run, self._channel, self._clock = run, channel, awake_clock()
         self._config = run.config()
         self._channel.run_id = run.manifest().id
         self._ids = Counter(run / "ids.json")
@@ -37,30 +45,53 @@ class Learner:
         self._members = Members(self._writer.status, first_new_id=self._ids.last + 1)
         self._leases = Leases()
         self._process = Process.of("learner")
-        self._roster = Roster()
+        self._roster = Roster(config_checksum=config_checksum(self._config.model_dump()))
         self._pushed: dict[int, tuple[int, float]] = {}  # by worker: the version, and when
         self._unsynced: dict[bytes, int] = {}  # by route: the actor that awaits an acknowledgement
         self._refused = 0  # of the channel's count, how many are in the status
-        self._started = time.monotonic()
+        self._started = self._clock()
         self._training = Training(run, self._config)
 
     def run(self, stop: StopRequest, deadline: float | None) -> None:
-        status_at = 0.0
+        """After any error but a `Halt` the other services go on, and await the next learner."""
         try:
-            while not stop and (deadline is None or time.monotonic() < deadline):
-                wait([self._channel], _IDLE_SECONDS)
-                self._receive()
-                self._training.check()
-                self._push_weights()
-                if (now := time.monotonic()) >= status_at:
-                    status_at = now + _STATUS_SECONDS
-                    self._update_roster(now)
-                    self._write_status()
-        finally:
-            self._training.finish()
-        self._receive()  # the others' last beats
+            with halting_on_a_full_disk():
+                try:
+                    self._loop(stop, deadline)
+                finally:
+                    watchdog().done(_LOOP)
+                    self._training.finish()
+                self._close()
+        except Halt as halt:
+            self._writer.status.halted = str(halt)
+            with suppress(OSError):
+                self._close()
+            self._dismiss()
+            raise
+        self._dismiss()
+
+    def _loop(self, stop: StopRequest, deadline: float | None) -> None:
+        status_at = 0.0
+        while not stop and (deadline is None or self._clock() < deadline):
+            wait([self._channel], _IDLE_SECONDS)
+            self._receive()
+            self._training.check()
+            self._push_weights()
+            if (now := self._clock()) >= status_at:
+                status_at = now + _STATUS_SECONDS
+                watchdog().expect(_LOOP, self._config.limits.stall_seconds)
+                self._update_roster(now)
+                self._write_status()
+                if deadline is not None:
+                    note_sleep(self._run)
+
+    def _close(self) -> None:
+        if not self._writer.status.halted:
+            self._receive()  # the others' last beats
         self._journal.close()
         self._write_status(last=True)
+
+    def _dismiss(self) -> None:
         for member in self._members.all():
             self._channel.send(Roster(stop=True), to=member.route)
 
@@ -81,6 +112,8 @@ class Learner:
                 self._channel.send(
                     Welcome(id=self._ids.take(), run_id=run_id, config=config), to=route
                 )
+            case Beat(id=sender) | Games(actor=sender) if sender > self._ids.last:
+                self._channel.refuse("a message from a service that never joined")
             case Beat():
                 self._answer_beat(route, message)
             case Games():
@@ -93,10 +126,11 @@ class Learner:
                 self._channel.refuse(f"a {message.kind} message")
 
     def _answer_beat(self, route: bytes, beat: Beat) -> None:
-        now = time.monotonic()
+        now = self._clock()
         self._members.hear(route, beat, now)
         if beat.done and (job := self._leases.finish(beat.done.id)):
-            self._training.post(partial(Trainer.job_done, job=job, result=beat.done.result))
+            result = None if beat.done.failed else beat.done.result
+            self._training.post(partial(Trainer.job_done, job=job, result=result))
         # After a restart, a roster that lacks peers who have yet to beat would cut live routes.
         if not self._roster.workers and now - self._started < _ROLL_CALL_SECONDS:
             return
@@ -106,6 +140,11 @@ class Learner:
     def _store(self, route: bytes, message: Games, frames: list[memoryview]) -> None:
         if self._training.trainer is None:
             return  # it is still reading the shards, and the actor will send again
+        sizes = [len(frame) for frame in frames]
+        if sum(sizes) > _LARGEST_EXPERIENCE:
+            return self._channel.refuse(f"experience of over {_LARGEST_EXPERIENCE >> 20} MiB")
+        if not self._config.fits(message.games, message.rows, sizes):
+            return self._channel.refuse("experience whose frames do not hold its games and rows")
         self._unsynced[route] = message.actor
         stored = self._journal.ledger.last.get(message.actor, 0)
         if message.sequence != max(stored + 1, message.oldest):
@@ -118,7 +157,7 @@ class Learner:
     def _push_weights(self) -> None:
         if self._training.trainer is None:
             return
-        published, now = self._training.trainer.published, time.monotonic()
+        published, now = self._training.trainer.published, self._clock()
         for worker, member in self._members.of("gpu_worker").items():
             version, when = self._pushed.get(worker, (0, 0))
             lost = member.beat.weights_version < version and now - when > _REPUSH_SECONDS
@@ -136,15 +175,16 @@ class Learner:
         directive, fleet = training.directive, self._config.fleet
         # Actors that are still starting count, or the first would take every game.
         expected = fleet.actors if now - self._started < _MUSTER_SECONDS else 0
+        actors, threads = max(len(members.of("actor")), expected), fleet.worker_threads
+        games = games_each(
+            wanted=fleet.games, worker_rate=members.worker_rate(), threads=threads, actors=actors
+        )
         self._roster = Roster(
             dispatchers=members.peers("dispatcher"),
             workers=members.peers("gpu_worker"),
-            games=games_each(
-                wanted=fleet.games,
-                worker_rate=members.worker_rate(),
-                threads=fleet.worker_threads,
-                actors=max(len(members.of("actor")), expected),
-            ),
+            games=games,
+            groups=groups_each(games=games, most=fleet.groups, threads=threads, actors=actors),
+            config_checksum=old.config_checksum,
             hold=training.hold,
             directive=directive,
             directive_version=old.directive_version + (directive != old.directive),
@@ -158,9 +198,16 @@ class Learner:
         for worker in self._members.of("gpu_worker").values():
             status.worker_version = worker.beat.weights_version
             status.backend = worker.beat.backend or status.backend
-        self._writer.write(self._journal.ledger, self._training.trainer, last=last)
+        if not last:  # by then some services have left, and their memory would seem to fall
+            own = Load.of([own_gauges(queue=self._training.waiting)])
+            status.roles = {"learner": own, **self._members.loads()}
+        if trainer := self._training.trainer:
+            trainer.others_mb = self._members.rss_mb_on(self._process.host)
+        self._writer.write(self._journal.ledger, trainer, held=self._roster.hold, last=last)
 
 
 def serve(run: RunFolder, channel: Channel, stop: StopRequest, deadline: float | None) -> None:
-    Learner(run, channel).run(stop, deadline)
-    channel.close()
+    try:
+        Learner(run, channel).run(stop, deadline)
+    finally:
+        channel.close()

@@ -1,20 +1,18 @@
 """The thread on which the algorithm runs, so that the learner's socket loop always answers."""
 
-import logging
 import queue
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from volley.config.schema import RunConfig
 from volley.errors import Failure
 from volley.fleet.trainer import Trainer
+from volley.fleet.watchdog import SLOW_START, watchdog
 from volley.store.run import RunFolder
 from volley.wire.messages import Job
 
-log = logging.getLogger(__name__)
-
+_WORK = "Training"
 _IDLE_SECONDS = 0.02
 _MOST_WAITING = 4096
 
@@ -29,27 +27,24 @@ class Training:
         self._behind = False
         self._inbox: queue.SimpleQueue[Callable[[Trainer], None]] = queue.SimpleQueue()
         self._stopping = threading.Event()
-        self._turned = time.monotonic()
-        self._overdue = False
         self._outcome = ThreadPoolExecutor(1, "training").submit(self._train, run, config)
 
     @property
     def hold(self) -> bool:
         return self._behind or self._inbox.qsize() > _MOST_WAITING
 
+    @property
+    def waiting(self) -> int:
+        return self._inbox.qsize()
+
     def post(self, task: Callable[[Trainer], None]) -> None:
         self._inbox.put(task)
 
     def check(self) -> None:
-        """Raises what the thread raised, and logs a step that overruns its declared time."""
+        """Raises what the thread raised."""
         if self._outcome.done():
             self._outcome.result()
             raise Failure("Training ended by itself.")
-        limit = self.trainer.learner.step_seconds if self.trainer else float("inf")
-        overdue = time.monotonic() - self._turned > limit
-        if overdue and not self._overdue:
-            log.warning("a training step has taken over %.0f s", limit)
-        self._overdue = overdue
 
     def finish(self) -> None:
         """Saves, and returns once that is done."""
@@ -57,9 +52,10 @@ class Training:
         self._outcome.result()
 
     def _train(self, run: RunFolder, config: RunConfig) -> None:
+        watchdog().expect(_WORK, SLOW_START * config.limits.stall_seconds)
         self.trainer = trainer = Trainer(run, config)
         while not self._stopping.is_set():
-            self._turned = time.monotonic()
+            watchdog().expect(_WORK, trainer.learner.step_seconds + config.limits.stall_seconds)
             self._drain(trainer)
             if not trainer.work():
                 self._stopping.wait(_IDLE_SECONDS)

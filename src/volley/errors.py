@@ -11,3 +11,7 @@ class BadInput(Failure):
     """The user asked for something impossible. The message names the cause and the way out."""
 
     exit_code = 2
+
+
+class Halt(Failure):
+    """The run ended on purpose, and starting it again unchanged would not help."""

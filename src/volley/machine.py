@@ -3,7 +3,9 @@
 import math
 import os
 import platform
+import sys
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,6 +25,34 @@ def cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     return allowed
 
 
+def memory_mb(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The machine's memory, or its container's limit if that is lower."""
+    total = psutil.virtual_memory().total
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            total = min(total, int((cgroup / name).read_text()))
+    return total >> 20
+
+
+def rss_mb() -> float:
+    """Of this process."""
+    return _this_process().memory_info().rss / 2**20
+
+
+def gpu_mb() -> float:
+    """What this process's torch holds on a GPU. It loads neither torch nor CUDA to find out."""
+    with suppress(KeyError, AttributeError):  # another thread may be halfway through the import
+        cuda = sys.modules["torch"].cuda
+        if cuda.is_initialized():
+            return float(cuda.memory_reserved() / 2**20)
+    return 0
+
+
+@cache
+def _this_process() -> psutil.Process:
+    return psutil.Process()
+
+
 def describe() -> dict[str, str | int]:
     """The hardware and the versions, for the record of a run or a benchmark."""
     lines = Path("/proc/cpuinfo").read_text().splitlines()
@@ -30,7 +60,7 @@ def describe() -> dict[str, str | int]:
     return {
         "cpu": next(names, platform.machine()),
         "cores": cores(),
-        "memory_mb": psutil.virtual_memory().total >> 20,
+        "memory_mb": memory_mb(),
         "python": platform.python_version(),
         **{name: version(name) for name in ("volley-rl", "torch", "onnxruntime", "numpy", "pyzmq")},
     }

@@ -8,16 +8,18 @@ separately, so that a process pays only for the one it needs:
     model.py    `models(config) -> dict[str, Model]`
     learner.py  `learner(config) -> Learner`
     report.py   `commands` (a Typer), and `peer_rate(config, weights, seconds)` for `volley bench`
+                `evaluate(run, version, *, named, games, seed) -> Evaluation` for `volley eval`
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from volley.errors import BadInput
@@ -41,6 +43,10 @@ class Request:
     version: int = LATEST
 
 
+YIELD = Request("", np.empty(0))
+"""What long work that needs no model returns now and then, so that other work goes on."""
+
+
 @dataclass(frozen=True)
 class Experience:
     """Finished games. The fleet stores `parts` unread, and counts `games` and `rows`."""
@@ -56,6 +62,14 @@ class Snapshot:
 
     tensors: Tensors = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)  # as JSON
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A run's score on its benchmark: for `--json`, and for people."""
+
+    figures: dict[str, Any]
+    text: str
 
 
 class Asker(Protocol):
@@ -117,6 +131,14 @@ class Learner(Protocol):
         """
         return
 
+    def replay_bytes(self) -> int:
+        """The memory that its experience takes."""
+        return 0
+
+    def fit_replay(self, most_bytes: int) -> None:
+        """Holds its experience to this much memory, until the next call."""
+        return
+
     def step(self, progress: float) -> Mapping[str, float] | None:
         """Trains once and returns its losses, or None if it has to wait for experience.
 
@@ -130,6 +152,18 @@ class Learner(Protocol):
 
     def weights(self) -> Mapping[str, Tensors]:
         """By model."""
+
+    def published(self, version: int, seconds: float) -> None:
+        """Its `weights` are now this version, after `seconds` of training over all starts."""
+        return
+
+    def spared(self) -> Collection[int]:
+        """Versions that pruning must leave. Those of its open jobs are left anyway."""
+        return ()
+
+    def best(self) -> int:
+        """The version that `RUN@best` means."""
+        return LATEST
 
     def inherit(self, weights: Mapping[str, Tensors]) -> None:
         """Starts from another run's weights, after that run's experience has been added."""
@@ -151,7 +185,8 @@ class Learner(Protocol):
         """Takes the jobs that have come up since the last call."""
         return ()
 
-    def job_done(self, job: Job, result: bytes) -> None:
+    def job_done(self, job: Job, result: bytes | None) -> None:
+        """`result` is None if the job failed. Raises `ValueError` if it cannot be read."""
         return
 
 

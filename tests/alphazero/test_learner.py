@@ -8,11 +8,11 @@ from harness import config_of
 from volley import engine
 from volley.alphazero import actor
 from volley.alphazero.config import MODEL, Replay
+from volley.alphazero.experience import record_dtype, sample_dtype
 from volley.alphazero.learner import learner
 from volley.alphazero.loss import training_batch
 from volley.alphazero.model import PolicyValue
 from volley.alphazero.replay import Pace, Window
-from volley.alphazero.search import record_dtype, sample_dtype
 from volley.errors import Failure
 from volley.fleet.trainer import Trainer
 from volley.nets.muon import orthogonalised
@@ -150,7 +150,10 @@ def test_the_window_holds_the_newest_rows_and_grows_with_the_run():
         window.add(np.arange(window.total, total, dtype=np.uint16).tobytes(), total)
         assert set(window.sample(5000, rng).view(np.uint16)[:, 0]) == set(range(oldest, total))
     window.add(np.arange(1010, 1020, dtype=np.uint16).tobytes(), 1020)  # after a lost shard
-    assert set(window.sample(500, rng).view(np.uint16)[:, 0]) == set(range(1010, 1020))
+    assert set(window.sample(5000, rng).view(np.uint16)[:, 0]) == {
+        *range(860, 1000),
+        *range(1010, 1020),
+    }
 
 
 @pytest.mark.parametrize(("actor_rows", "learner_samples"), [(100, 10), (1, 500)])

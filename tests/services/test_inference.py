@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from harness import next_message, until
+from volley.alphazero.experience import record_dtype, sample_dtype
 from volley.fleet.status import read_status
 from volley.nets.stub import StubModel
 from volley.store.journal import read_ledger
@@ -23,6 +24,8 @@ from volley.wire.messages import (
     Stored,
     Welcome,
 )
+
+SAMPLE, RECORD = sample_dtype("amazons6"), record_dtype("amazons6")
 
 
 class Fleet:
@@ -148,7 +151,7 @@ def test_acknowledged_games_survive_a_killed_learner_and_count_once(fleet_of):
     def store(sequence):
         def acknowledged():
             header = Games(actor=fleet.id, sequence=sequence, oldest=1, games=5, rows=1)
-            fleet.link.send(header, [b"game"])
+            fleet.link.send(header, [np.zeros(1, SAMPLE).tobytes(), np.zeros(5, RECORD).tobytes()])
             wait([fleet.link], 0.5)
             return [
                 r.message.sequence for r in fleet.link.receive() if isinstance(r.message, Stored)

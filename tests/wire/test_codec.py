@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from volley.errors import BadInput
-from volley.wire.addresses import endpoint_of
+from volley.wire.addresses import endpoint_of, is_local
 from volley.wire.codec import Malformed, decode, encode
 from volley.wire.messages import Message
 
@@ -56,8 +56,26 @@ def test_damaged_bytes_give_a_message_or_a_refusal_and_nothing_else(frame, at, d
     assert isinstance(outcome, Message | Malformed)
 
 
-def test_addresses_stay_on_loopback():
+def test_only_loopback_and_unix_sockets_count_as_local():
     assert endpoint_of("localhost:5555") == "tcp://127.0.0.1:5555"
-    for address, cause in (("0.0.0.0:5555", "not on loopback"), ("127.0.0.1", "HOST:PORT")):
-        with pytest.raises(BadInput, match=cause):
+    addresses = ("localhost:1", "ipc://@name", "0.0.0.0:1", "learner:1", "127.0.0.1.example:1")
+    assert [is_local(endpoint_of(a)) for a in addresses] == [True, True, False, False, False]
+    for address in ("127.0.0.1", "127.0.0.1:0", "a;b:1", "*:1"):
+        with pytest.raises(BadInput, match="HOST:PORT"):
             endpoint_of(address)
+
+
+@given(st.sampled_from(GOLDEN), st.data())
+def test_any_value_in_any_field_gives_a_message_or_a_refusal(frame, data):
+    fields = msgpack.unpackb(bytes.fromhex(frame["header"]))
+    scalars = st.none() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text() | st.binary()
+    values = st.recursive(
+        scalars, lambda v: st.lists(v) | st.dictionaries(st.text(), v), max_leaves=4
+    )
+    fields[data.draw(st.sampled_from(sorted(fields)))] = data.draw(values)
+    try:
+        message = decode(msgpack.packb(fields), "golden")
+    except Malformed as refusal:
+        assert len(str(refusal)) < 100
+    else:
+        assert decode(encode(message, "golden"), "golden").kind == message.kind

@@ -1,8 +1,10 @@
 """Self-play. Python runs once for each batch; the games and their trees are in C++."""
 
 from volley.alphazero.config import MODEL, Config
-from volley.alphazero.search import sample_dtype, self_play
-from volley.plugin import Array, Experience, Group, Request
+from volley.alphazero.experience import sample_dtype
+from volley.alphazero.search import self_play
+from volley.plugin import Array, Experience, Group, JobRun, Request
+from volley.wire.messages import Job
 
 
 class SelfPlay:
@@ -35,3 +37,9 @@ class SelfPlay:
 
 def group(config: Config, seed: int) -> Group:
     return SelfPlay(config, seed)
+
+
+def job(config: Config, job: Job) -> JobRun:
+    from volley.alphazero.rating.games import RatingGames  # most of a fleet's actors never get one
+
+    return RatingGames(config, job)

@@ -1,10 +1,12 @@
 """AlphaZero's settings. `docs/configuration.md` says what each does."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
 from volley import engine
+from volley.alphazero.experience import record_dtype, sample_dtype
 from volley.config.schema import Row, RunConfig, Section, Signature
 from volley.errors import BadInput
 
@@ -50,6 +52,10 @@ class Replay(Section):
     max_window: int = Field(default=500_000, ge=100, le=100_000_000)
 
 
+class Rating(Section):
+    share: float = Field(default=0.03, ge=0, le=0.5)
+
+
 class Config(RunConfig):
     FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "game", "net", "train.optimizer")
 
@@ -58,10 +64,15 @@ class Config(RunConfig):
     search: Search = Search()
     train: Train = Train()
     replay: Replay = Replay()
+    rating: Rating = Rating()
 
     def signatures(self) -> dict[str, Signature]:
         game = engine.game(self.game)
         return {MODEL: Signature(Row("uint8", game.row_bytes), Row("float16", game.size**2 + 1))}
+
+    def fits(self, games: int, rows: int, sizes: Sequence[int]) -> bool:
+        sample, record = sample_dtype(self.game), record_dtype(self.game)
+        return list(sizes) == [rows * sample.itemsize, games * record.itemsize]
 
     def check_origin(self, origin: Self) -> None:
         if origin.game != self.game:

@@ -9,15 +9,20 @@ import numpy as np
 import torch
 
 from volley.alphazero.config import MODEL, Config
+from volley.alphazero.experience import record_dtype, sample_dtype
 from volley.alphazero.loss import losses, training_batch
 from volley.alphazero.net import Net
+from volley.alphazero.rating.book import Entry
+from volley.alphazero.rating.rater import Rater
 from volley.alphazero.replay import Pace, Window
-from volley.alphazero.search import record_dtype, sample_dtype
-from volley.errors import Failure
+from volley.errors import Halt
+from volley.fleet.limits import memory_budget_mb
 from volley.nets.muon import Muon
 from volley.nets.precision import half_type
+from volley.nets.splitting import Splitter
 from volley.nets.state import arrays_of, load_into, tensors_under
 from volley.plugin import Experience, Learner, Snapshot, Tensors
+from volley.wire.messages import Job
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +45,11 @@ class AlphaZero(Learner):
         self._average.load_state_dict(self._net.state_dict())
         self._half = half_type() if config.device == "cuda" else None
         self._scaler = torch.GradScaler(config.device, enabled=self._half is torch.float16)
-        self._window = Window(config.replay, sample_dtype(config.game).itemsize)
+        self._window = Window(
+            config.replay, sample_dtype(config.game).itemsize, memory_budget_mb(config) << 20
+        )
+        self._was_cramped = False
+        self._splitter, self._rater = Splitter(), Rater(config)
         self._pace = Pace(
             train.samples_per_row,
             slack=int(_SLACK_STEPS * train.batch_size / train.samples_per_row),
@@ -61,6 +70,15 @@ class AlphaZero(Learner):
         self._recent.extend(np.frombuffer(records, record_dtype(self._config.game)))
         self._window.add(samples, total_rows)
 
+    def replay_bytes(self) -> int:
+        return self._window.nbytes
+
+    def fit_replay(self, most_bytes: int) -> None:
+        if self._window.cramped and not self._was_cramped:
+            self._was_cramped = True
+            log.warning("the memory budget holds the replay window to %d rows", len(self._window))
+        self._window.fit(most_bytes)
+
     def behind(self) -> bool:
         return len(self._window) > 0 and self._pace.behind(self._window.total)
 
@@ -70,15 +88,24 @@ class AlphaZero(Learner):
         config, size = self._config, self._config.train.batch_size
         self._pace.pay(size)
         symmetries = self._rng.integers(8, size=size, dtype=np.uint8)
-        batch = training_batch(config, self._window.sample(size, self._rng), symmetries)
-        with torch.autocast(config.device, self._half, enabled=self._half is not None):
-            heads = self._net.heads(batch.rows)
-        parts = losses(config, heads, batch)
-        self._net.zero_grad()
-        self._scaler.scale(parts["total"]).backward()
+        samples = self._window.sample(size, self._rng)
+
+        def backward(parts: list[slice]) -> dict[str, torch.Tensor]:
+            self._net.zero_grad()
+            means: dict[str, torch.Tensor] = {}
+            for part in parts:
+                batch = training_batch(config, samples[part], symmetries[part])
+                with torch.autocast(config.device, self._half, enabled=self._half is not None):
+                    heads = self._net.heads(batch.rows)
+                found, share = losses(config, heads, batch), len(batch.rows) / size
+                self._scaler.scale(share * found["total"]).backward()
+                means = {k: means.get(k, 0) + share * loss.detach() for k, loss in found.items()}
+            return means
+
+        means = self._splitter.attempt(size, backward)
         if not self._update(self._learning_rate(progress)):
             return {}
-        return dict(zip(parts, torch.stack(list(parts.values())).tolist(), strict=True))
+        return dict(zip(means, torch.stack(list(means.values())).tolist(), strict=True))
 
     def _learning_rate(self, progress: float) -> float:
         train = self._config.train
@@ -93,11 +120,12 @@ class AlphaZero(Learner):
         self._scaler.update()
         if not norm.isfinite():
             self._bad_steps += 1
-            log.warning("skipped a step whose gradient was not finite")
+            if self._bad_steps == 1:
+                log.info("skipped a step whose loss or gradient was not finite")
             if self._bad_steps >= _MOST_BAD_STEPS:
-                raise Failure(
-                    f"The gradient was not finite {_MOST_BAD_STEPS} times running. The last "
-                    "checkpoint is sound: resume with a lower train.learning_rate."
+                raise Halt(
+                    f"The loss or its gradient was not finite {_MOST_BAD_STEPS} times running. "
+                    "The last checkpoint is sound: resume with a lower train.learning_rate."
                 )
             return False
         self._bad_steps = 0
@@ -115,6 +143,22 @@ class AlphaZero(Learner):
 
     def weights(self) -> dict[str, Tensors]:
         return {MODEL: arrays_of(self._average)}
+
+    def published(self, version: int, seconds: float) -> None:
+        if self._steps:
+            self._rater.published(Entry(version=version, rows=self._window.total, seconds=seconds))
+
+    def jobs(self) -> list[Job]:
+        return self._rater.jobs()
+
+    def job_done(self, job: Job, result: bytes | None) -> None:
+        self._rater.job_done(result)
+
+    def spared(self) -> set[int]:
+        return self._rater.spared()
+
+    def best(self) -> int:
+        return self._rater.best()
 
     def inherit(self, weights: Mapping[str, Tensors]) -> None:
         self._net.grow_from(tensors_under("", weights[MODEL]))
@@ -134,6 +178,7 @@ class AlphaZero(Learner):
             "paid_rows": self._pace.paid_rows,
             "rng": self._rng.bit_generator.state,
             "scaler": self._scaler.state_dict(),
+            "ratings": self._rater.state(),
         }
         return Snapshot(tensors, values)
 
@@ -145,11 +190,12 @@ class AlphaZero(Learner):
         ahead = self._config.train.batch_size / self._pace.samples_per_row
         self._pace.paid_rows = min(snapshot.values["paid_rows"], self._window.total + ahead)
         self._rng.bit_generator.state = snapshot.values["rng"]
+        self._rater.restore(snapshot.values.get("ratings", {}))
         if snapshot.values["scaler"]:
             self._scaler.load_state_dict(snapshot.values["scaler"])
 
     def statistics(self) -> dict[str, float]:
-        figures = {"replay_rows": float(len(self._window))}
+        figures = {"replay_rows": float(len(self._window)), **self._rater.statistics()}
         if self._recent:
             figures["first_player_wins"] = float(np.mean([g["result"] > 0 for g in self._recent]))
         # Games that opened at random would hide a collapse of the net's own openings.

@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from volley import engine
 from volley.alphazero.config import Config
+from volley.alphazero.experience import sample_dtype
 from volley.alphazero.net import Heads
-from volley.alphazero.search import sample_dtype
 
 _WIN_WEIGHT = 0.1
 _SCORE_WEIGHT = 0.5

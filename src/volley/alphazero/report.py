@@ -4,10 +4,18 @@ from typer import Typer
 
 from volley.alphazero.commands import match
 from volley.alphazero.config import MODEL, Config
-from volley.plugin import Tensors
+from volley.plugin import Evaluation, Tensors
+from volley.store.run import RunFolder
 
 commands = Typer()
 commands.add_typer(match.commands)
+
+
+def evaluate(run: RunFolder, version: int, *, named: bool, games: int, seed: int) -> Evaluation:
+    """Unless the version was `named`, the last that training rated stands for the run."""
+    from volley.alphazero.rating import evaluation
+
+    return evaluation.evaluate(run, version, named=named, games=games, seed=seed)
 
 
 def peer_rate(config: Config, weights: dict[str, Tensors], seconds: float) -> float | None:

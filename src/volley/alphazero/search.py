@@ -1,8 +1,6 @@
-"""A run's settings as the C++ search takes them, and the layout of what self-play produces."""
+"""A run's settings as the C++ search takes them."""
 
 from typing import Any
-
-import numpy as np
 
 from volley import engine
 from volley.alphazero.config import Config, Search
@@ -39,22 +37,3 @@ def self_play(config: Config, seed: int) -> Any:
 
 def thinker(config: Config, simulations: int) -> Any:
     return engine.game(config.game).Thinker(_settings(config, _MATCH, simulations))
-
-
-def sample_dtype(game: str) -> np.dtype[np.void]:
-    """`Sample` of `search/samples.hpp`."""
-    squares = engine.game(game).size ** 2
-    return np.dtype(
-        [
-            ("board", "u1", squares + 4),
-            ("owner", "i1", squares),
-            ("policy", "<f2", squares),
-            *((name, "<f2") for name in ("lookahead", "margin", "result")),
-        ]
-    )
-
-
-def record_dtype(game: str) -> np.dtype[np.void]:
-    """`Record` of `search/samples.hpp`."""
-    actions = ("actions", "u1", engine.game(game).longest)
-    return np.dtype([("length", "<u2"), ("result", "i1"), ("random_actions", "u1"), actions])

@@ -8,8 +8,7 @@ from volley.bench.points import Point
 from volley.bench.sweep import MANY_ACTORS, NOISE, Measurements
 from volley.config.recipe import Recipe
 from volley.config.settings import nest
-
-_SATURATED = 0.85
+from volley.fleet.bottleneck import find_bottleneck
 
 
 def ratios(m: Measurements) -> dict[str, float | None]:
@@ -26,21 +25,9 @@ def ratios(m: Measurements) -> dict[str, float | None]:
 
 def limit(point: Point, cores: int) -> str:
     """One sentence on what holds back a fleet that is training."""
-    used = sum(point.cpu.values())
-    share = {role: cpu / used for role, cpu in point.cpu.items()}
-    if point.device == "cuda" and point.worker_busy >= _SATURATED:
-        return f"The GPU is the limit: the worker is busy {point.worker_busy:.0%} of the time."
-    if used < _SATURATED * cores:
-        return (
-            f"Waiting is the limit: {used:.1f} of {cores} cores are in use, and the worker is busy "
-            f"{point.worker_busy:.0%} of the time, so try more games in flight or more threads."
-        )
-    if share["gpu_worker"] + share["learner"] >= share["actor"]:
-        return (
-            f"The net is the limit: inference takes {share['gpu_worker']:.0%} of the CPU time and "
-            f"training {share['learner']:.0%}, with {used:.1f} of {cores} cores in use."
-        )
-    return f"The search is the limit: actors take {share['actor']:.0%} of {used:.1f} busy cores."
+    return find_bottleneck(
+        device=point.device, worker_busy=point.worker_busy, cpu=point.cpu, cores=cores
+    ).sentence
 
 
 def dispatchers_pay_from(points: list[Point]) -> int | None:

@@ -9,13 +9,16 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from volley import machine
 from volley.bench import findings
-from volley.bench.points import Point, scratch_run
+from volley.bench.points import Point
 from volley.bench.sweep import sweep
 from volley.cli import options
 from volley.config.recipe import DEFAULT_PRESET
+from volley.config.resolve import first_start
 from volley.errors import BadInput
 from volley.flags import Json
+from volley.nets.device import find_device
 from volley.store.files import write_atomically, write_json
 
 commands = Typer()
@@ -50,18 +53,20 @@ def bench(
     """Measure the fleet on this machine, and write its best settings to a file."""
     from volley.bench.plot import draw
 
-    options.deadline_of(minutes)
+    options.check_minutes(minutes)
     recipe = options.recipe_of(source, assignments, {"device": device})
-    with scratch_run(recipe) as run:
-        if run.config.device == "stub" or not run.config.signatures():
-            raise BadInput("volley bench needs a net on a real device. It measures the stub too.")
+    config = first_start(
+        recipe, minutes=None, find_device=find_device, cores=machine.cores()
+    ).config
+    if config.device == "stub" or not config.signatures():
+        raise BadInput("volley bench needs a net on a real device. It measures the stub too.")
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"--out {out}: {error.strerror}.") from None
 
     print(_HEADER, file=sys.stderr)
-    measured = sweep(recipe, run.config, minutes, lambda p: print(_row(p), file=sys.stderr))
+    measured = sweep(recipe, config, minutes, lambda p: print(_row(p), file=sys.stderr))
     settings, picture, figures = (out / f"{recipe.name}-tuned.{x}" for x in ("toml", "png", "json"))
     ratios = findings.ratios(measured)
     summary = {

@@ -42,10 +42,11 @@ def _run(arguments: list[str]) -> None:
     )
     # A service loads no other command, since a fleet may hold dozens of them in memory.
     if not arguments or arguments[0] not in _SERVICES:
-        from volley.cli import bench, runs
+        from volley.cli import bench, evaluate, runs
 
         app.add_typer(runs.commands)
         app.add_typer(bench.commands)
+        app.add_typer(evaluate.commands)
         for algorithm in plugin.algorithms():
             app.add_typer(plugin.part(algorithm, "report").commands)
     app.add_typer(services.commands)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from volley.config.recipe import Recipe, parse_assignments, read_recipe
 from volley.errors import BadInput
+from volley.fleet.clock import awake_clock
 
 Source = Annotated[
     str, Argument(metavar="PRESET|FILE.toml", help="A preset's name, or a file of settings.")
@@ -34,13 +35,17 @@ def recipe_of(source: str, assignments: list[str] | None, flags: dict[str, objec
     return read_recipe(source, parse_assignments(assignments or []) | given)
 
 
-def deadline_of(minutes: float | None) -> float | None:
-    """On the monotonic clock, counted from the start of this process."""
-    if minutes is None:
-        return None
+def check_minutes(minutes: float) -> None:
     if not 0 < minutes < math.inf:
         raise BadInput(f"--minutes {minutes:g}: give a number above 0, or leave it out.")
+
+
+def deadline_of(minutes: float | None) -> float | None:
+    """On the awake clock, counted from the start of this process."""
+    if minutes is None:
+        return None
+    check_minutes(minutes)
     age = time.clock_gettime(time.CLOCK_BOOTTIME) - (
         psutil.Process().create_time() - psutil.boot_time()
     )
-    return time.monotonic() - age + 60 * minutes
+    return awake_clock()() - age + 60 * minutes

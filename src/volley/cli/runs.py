@@ -14,18 +14,24 @@ from typer import Option, Typer
 
 from volley.cli import options
 from volley.cli.view import LiveView, table
-from volley.errors import Failure
+from volley.errors import BadInput, Failure, Halt
 from volley.flags import Folder, Json
+from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
+from volley.fleet.limits import halting_on_a_full_disk
 from volley.fleet.opening import OpenRun, open_run
 from volley.fleet.process import Process
 from volley.fleet.solo import Solo
-from volley.fleet.status import Launch, Status, read_launch, read_status
+from volley.fleet.status import Launch, Status, last_written, note_sleep, read_launch, read_status
 from volley.fleet.supervisor import Supervisor
+from volley.monitor.exporter import Exporter
+from volley.monitor.families import of_fleet
+from volley.store.logs import NewNotes, note_warnings
 from volley.store.run import RunFolder
 
 commands = Typer()
 
+_METRICS = "127.0.0.1:9464"
 _TEND_SECONDS = 0.1
 _VIEW_SECONDS = 1.0
 _STOPPING_SECONDS = 1.5  # of --minutes, kept for saving
@@ -45,6 +51,10 @@ def train(
     device: options.Device = None,
     origin: options.Origin = None,
     assignments: options.Assignments = None,
+    metrics: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help=f"Where to serve /metrics. Default: {_METRICS}, if free."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Train on a local fleet. The same command again resumes."""
@@ -56,29 +66,35 @@ def train(
         "fleet.dispatchers": dispatchers,
     }
     recipe = options.recipe_of(source, assignments, dict(flags))
+    exporter = _exporter(metrics)
     opened = open_run(recipe, run, minutes=minutes, origin=origin)
-    stop = StopRequest()
+    exporter.source = lambda: of_fleet(last_written(opened.folder))
+    stop, clock, notes = StopRequest(), awake_clock(), NewNotes(opened.folder)
+    note_warnings(opened.folder)
 
     with LiveView() as view:
         view.say(". ".join(opened.notes) + ". Ctrl-C saves and stops.")
+        view.say(f"Metrics: {exporter.url}")
         view_at = 0.0
 
         def going() -> bool:
             nonlocal view_at
-            now = time.monotonic()
-            if now >= view_at:
+            if (now := clock()) >= view_at:
                 view_at = now + _VIEW_SECONDS
+                note_sleep(opened.folder)
+                view.say(*notes.take())
                 view.show(read_status(opened.folder, opened.config))
             return not stop and (deadline is None or now < deadline - _STOPPING_SECONDS)
 
+        launcher = _train_on_fleet if opened.config.fleet.actors else _train_alone
         try:
-            (_train_on_fleet if opened.config.fleet.actors else _train_alone)(
-                opened, deadline, going
-            )
+            with halting_on_a_full_disk():
+                launcher(opened, deadline, exporter.url, going)
         except KeyboardInterrupt:
             view.say(f"Left at once; the last checkpoint is whole. To resume: {_command()}")
             raise
         finally:
+            view.say(*notes.take())
             (opened.folder / "launch.json").unlink(missing_ok=True)
         view.show(final := read_status(opened.folder), last=True)
     view.say(f"Saved in {opened.folder}. To resume: {_command()}")
@@ -86,18 +102,35 @@ def train(
         _print_json(final)
 
 
-def _train_on_fleet(run: OpenRun, deadline: float | None, going: Callable[[], bool]) -> None:
-    with Supervisor(run, deadline=deadline) as fleet:
+def _exporter(address: str | None) -> Exporter:
+    if address:
+        return Exporter(address)
+    try:
+        return Exporter(_METRICS)
+    except BadInput:  # another run has the usual port
+        return Exporter("127.0.0.1:0")
+
+
+def _train_on_fleet(
+    run: OpenRun, deadline: float | None, metrics: str, going: Callable[[], bool]
+) -> None:
+    with Supervisor(run, deadline=deadline, metrics=metrics) as fleet:
         while going() and fleet.tend():
             time.sleep(_TEND_SECONDS)
         fleet.stop()
 
 
-def _train_alone(run: OpenRun, deadline: float | None, going: Callable[[], bool]) -> None:
-    Launch(owner=Process.of("learner"), deadline=deadline).save(run.folder)
+def _train_alone(
+    run: OpenRun, deadline: float | None, metrics: str, going: Callable[[], bool]
+) -> None:
+    Launch(owner=Process.of("learner"), deadline=deadline, metrics=metrics).save(run.folder)
     solo = Solo(run.folder, run.config)
-    while going():
-        solo.turn()
+    try:
+        while going():
+            solo.turn()
+    except Halt as halt:
+        solo.finish(halt)
+        raise
     solo.finish()
 
 
@@ -108,6 +141,7 @@ def _command() -> str:
 
 def _print_json(status: Status) -> None:
     internal = {"latencies", "worker_seconds", "actor_seconds", "busy_seconds", "services"}
+    internal |= {"batch_sizes", "cpu_seconds"}
     services = [{"role": process.role, "pid": process.pid} for process in status.services]
     print(json.dumps(status.model_dump(exclude=internal) | {"services": services}))
 
@@ -134,6 +168,11 @@ def stop(run: Folder, as_json: Json = False) -> None:
             if time.monotonic() > give_up_at:
                 raise Failure(f"{folder} did not stop. Its process is {launch.owner.pid}.")
             time.sleep(_TEND_SECONDS)
+    elif read_status(folder).live:
+        raise BadInput(
+            f"{folder} is training in another container or on another machine. Stop it there, "
+            "such as with `docker compose stop`."
+        )
     done = "is saved and stopped" if launch else "is not running"
     print(f"{folder} {done}. To resume, give its training command again.", file=sys.stderr)
     if as_json:

@@ -15,6 +15,7 @@ from rich.text import Text
 from volley.fleet.status import Status
 
 _LINE_SECONDS = 10.0
+_RATING = ("elo", "elo_low", "elo_high")
 
 
 def clock(seconds: float) -> str:
@@ -35,8 +36,20 @@ def _time(status: Status) -> str:
     return f"{clock(status.seconds)} trained{left}"
 
 
+def _rating(status: Status) -> str:
+    if not status.statistics.keys() >= set(_RATING):
+        return ""
+    return "Elo {:.0f} ({:.0f} to {:.0f})".format(*(status.statistics[name] for name in _RATING))
+
+
+def _memory(status: Status) -> str:
+    used = sum(load.rss_mb for load in status.roles.values())
+    return f"{used:,.0f} MB, with a budget of {status.memory_budget_mb:,}" if used else ""
+
+
 def line(status: Status) -> str:
     losses = f" | loss: {_figures(status.losses)}" if status.losses else ""
+    losses += f" | {rating}" if (rating := _rating(status)) else ""
     stub = " (stub)" if status.device == "stub" else ""
     return (
         f"{_time(status)} | {status.games:,} games"
@@ -57,7 +70,11 @@ def table(status: Status) -> Table:
         "mean batch": f"{status.mean_batch:.0f}",
         "weights": f"version {status.weights_version}, after {status.train_steps:,} steps",
         "losses": _figures(status.losses),
-        "play": _figures(status.statistics),
+        "rating": _rating(status),
+        "play": _figures({k: v for k, v in status.statistics.items() if k not in _RATING}),
+        "memory": _memory(status),
+        "limit": status.limit,
+        "halted": "" if status.live else status.halted,
     }
     grid = Table.grid(padding=(0, 2))
     for name, text in rows.items():
@@ -102,5 +119,6 @@ class LiveView:
             self._line_at = time.monotonic() + _LINE_SECONDS
             self.say(line(status))
 
-    def say(self, text: str) -> None:
-        self._console.print(Text(text), soft_wrap=True)
+    def say(self, *lines: str) -> None:
+        for text in lines:
+            self._console.print(Text(text), soft_wrap=True)

@@ -1,5 +1,6 @@
 """The settings that every run has. An algorithm's config adds its own sections."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
@@ -63,6 +64,12 @@ class Store(Section):
     log_mb: int = Field(default=8, ge=1)
 
 
+class Limits(Section):
+    memory_mb: int = Field(default=0, ge=0)
+    free_disk_mb: int = Field(default=256, ge=0)
+    stall_seconds: float = Field(default=60.0, ge=2)
+
+
 class RunConfig(Section):
     FIXED: ClassVar[tuple[str, ...]] = ("algorithm", "seed")
     """Settings, or whole sections, that a run cannot change once it has started."""
@@ -73,10 +80,15 @@ class RunConfig(Section):
     horizon_minutes: float = Field(default=60.0, gt=0)
     fleet: Fleet = Fleet()
     store: Store = Store()
+    limits: Limits = Limits()
 
     def signatures(self) -> dict[str, Signature]:
         """The rows of each model that the worker serves. With none, no worker starts."""
         return {}
+
+    def fits(self, games: int, rows: int, sizes: Sequence[int]) -> bool:
+        """Whether parts of these sizes in bytes can be experience of so many games and rows."""
+        return max(games, rows) <= sum(sizes)
 
     def check_origin(self, origin: Self) -> None:
         """Raises `BadInput` if this run cannot start from a run with that config."""

@@ -47,6 +47,9 @@ class Batcher:
         self._batch_rows, self._flush_seconds = batch_rows, flush_seconds
         self._queues: dict[Target, _Queue] = {}
 
+    def __len__(self) -> int:
+        return sum(len(queue.requests) for queue in self._queues.values())
+
     def add(self, target: Target, request: Waiting) -> None:
         queue = self._queues.setdefault(target, _Queue())
         queue.requests.append(request)

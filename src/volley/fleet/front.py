@@ -2,18 +2,21 @@
 
 import time
 
-from volley.config.schema import RunConfig
 from volley.fleet.batching import Batch, Batcher, Target, Waiting
+from volley.fleet.link import Link
+from volley.wire.addresses import endpoint_beside
 from volley.wire.channel import Channel
 from volley.wire.messages import Infer, Outputs, Refused
 
 CREDITS = 16
 """Requests that one client may have here at once."""
+LARGEST_REQUEST = 64 << 20
 
 
 class Front:
-    def __init__(self, endpoint: str, run_id: str, config: RunConfig) -> None:
-        self.channel = Channel.bind(endpoint, run_id)
+    def __init__(self, link: Link) -> None:
+        config = link.config
+        self.channel = Channel.bind(endpoint_beside(link.endpoint), link.run_id, link.key)
         self.batcher = Batcher(
             batch_rows=config.fleet.batch_rows, flush_seconds=config.fleet.flush_ms / 1000
         )
@@ -56,6 +59,8 @@ class Front:
             return f"a request for the unknown model {request.model!r:.40}"
         if not request.rows or [len(f) for f in frames] != [request.rows * signature.inputs.nbytes]:
             return "a request whose frame does not hold its rows"
+        if len(frames[0]) > LARGEST_REQUEST:
+            return f"a request of over {LARGEST_REQUEST >> 20} MiB"
         return None
 
     def _close(self, request: Waiting) -> None:

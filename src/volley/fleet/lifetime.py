@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 from types import FrameType
 
 _ORPHAN_SECONDS = 8  # to save in, once the supervisor has gone
@@ -13,7 +14,7 @@ class StopRequest:
     """Set by Ctrl-C, SIGTERM or a closed terminal. A second Ctrl-C raises `KeyboardInterrupt`."""
 
     def __init__(self) -> None:
-        self._asked = False
+        self._asked = self.signalled = False
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # Under nohup, a closed terminal must not end the run.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
@@ -28,17 +29,23 @@ class StopRequest:
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         if self._asked and number == signal.SIGINT:
             raise KeyboardInterrupt
-        self._asked = True
+        self._asked = self.signalled = True
 
 
 def stop_with_supervisor() -> None:
-    """Stops this process when its standard input, a pipe from the supervisor, is closed."""
+    """Stops this process when its standard input, a socket to the supervisor, is closed."""
 
     def watch() -> None:
-        while os.read(0, 1):
-            pass
+        with suppress(OSError):
+            os.read(0, 1)
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(_ORPHAN_SECONDS)
         os._exit(1)
 
     threading.Thread(target=watch, name="lifeline", daemon=True).start()
+
+
+def tell_supervisor(verdict: str) -> None:
+    """Says why the run must end. A log would not do, since the disk may be full."""
+    with suppress(OSError):
+        os.write(0, verdict.encode(errors="replace"))

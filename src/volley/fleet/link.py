@@ -7,42 +7,58 @@ from typing import Any
 
 from volley.config.schema import RunConfig
 from volley.config.settings import flatten, validate
+from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.process import Process
+from volley.fleet.shares import config_checksum
+from volley.fleet.traffic import own_gauges
+from volley.fleet.watchdog import watchdog
 from volley.wire.channel import Channel, Received, wait
+from volley.wire.keys import Key
 from volley.wire.messages import Beat, Counters, Hello, Role, Roster, Welcome
 
 log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.5
 _HELLO_SECONDS = 2.0
+_SILENCE_SECONDS = 10.0
 
 Report = Callable[[], tuple[dict[str, Any], dict[str, Any]]]
-"""A service's own fields of `Counters`, and of `Beat`."""
+"""A service's own fields of `Counters`, and of `Beat`, among which `queue` stands for its gauge."""
 
 
 class Link:
     config: RunConfig
     id: int
 
-    def __init__(self, endpoint: str, role: Role, stop: StopRequest) -> None:
+    def __init__(
+        self, endpoint: str, role: Role, stop: StopRequest, key: Key | None = None
+    ) -> None:
         """Waits for the learner, however long that takes. Exits if asked to stop meanwhile."""
-        self.channel = Channel.connect(endpoint, "", queue_early=False)
+        self.endpoint, self.key = endpoint, key
+        self.channel = Channel.connect(endpoint, "", key, to_learner=True)
         self.roster = Roster()
-        self._role, self._stop = role, stop
+        self.last_beat: Beat | None = None
+        self.outdated = False  # the learner is now another run's, or has other settings
+        self._role, self._stop, self._clock = role, stop, awake_clock()
         self._process = Process.of(role)
         welcome = self._join()
         self.id, self.run_id = welcome.id, welcome.run_id
         self.channel.run_id = welcome.run_id
         self.config = validate(flatten(welcome.config))
-        self._started = self._next_beat = time.monotonic()
+        self._checksum = config_checksum(welcome.config)
+        self._started = self._next_beat = self._heard = self._clock()
         log.info("joined run %s as %s %d", self.run_id, role, self.id)
 
     def _join(self) -> Welcome:
-        ask_at = 0.0
+        ask_at, complain_at = 0.0, self._clock() + _SILENCE_SECONDS
         while not self._stop:
-            if time.monotonic() >= ask_at and self.channel.send(Hello(role=self._role)):
-                ask_at = time.monotonic() + _HELLO_SECONDS
+            now = self._clock()
+            if now >= ask_at and self.channel.send(Hello(role=self._role)):
+                ask_at = now + _HELLO_SECONDS
+            if now >= complain_at:
+                complain_at = float("inf")
+                log.info("waiting: no learner answers at %s, or it has another key", self.endpoint)
             wait([self.channel], 0.05)
             for _, message, _ in self.channel.receive():
                 if isinstance(message, Welcome):
@@ -52,26 +68,37 @@ class Link:
     def receive(self) -> Iterator[Received]:
         """Takes in rosters, and yields the other messages."""
         for received in self.channel.receive():
-            if isinstance(received.message, Roster):
-                self.roster = received.message
-                if self.roster.stop:
-                    self._stop.set()
-            else:
-                yield received
+            match message := received.message:
+                case Roster():
+                    self.roster, self._heard = message, self._clock()
+                    self.outdated |= message.config_checksum not in (0, self._checksum)
+                case Welcome():
+                    self.outdated |= message.run_id != self.run_id
+                case _:
+                    yield received
+            if self.roster.stop or self.outdated:
+                self._stop.set()
 
     def beat(self, report: Report, *, now: bool = False, leaving: bool = False) -> None:
         """Sends a beat if one is due. Only the service's own loop calls this, so a stall shows."""
-        clock = time.monotonic()
+        clock = self._clock()
         if clock < self._next_beat and not now and not leaving:
             return
         self._next_beat = clock + BEAT_SECONDS
+        watchdog().expect(f"The {self._role}'s loop", self.config.limits.stall_seconds)
         counters, fields = report()
         counters["refused"] = counters.get("refused", 0) + self.channel.refused
-        beat = Beat(
+        counters |= {"seconds": clock - self._started, "cpu_seconds": time.process_time()}
+        self.last_beat = Beat(
             id=self.id,
-            counters=Counters(seconds=clock - self._started, **counters),
+            counters=Counters(**counters),
+            gauges=own_gauges(queue=fields.pop("queue")),
             leaving=leaving,
-            **self._process.model_dump(),
+            **vars(self._process),
             **fields,
         )
-        self.channel.send(beat)
+        self.channel.send(self.last_beat)
+        # A learner of another run ignores beats, but says whose it is when greeted.
+        if clock - self._heard > _SILENCE_SECONDS:
+            self._heard = clock
+            self.channel.send(Hello(role=self._role))

@@ -1,11 +1,21 @@
-"""What the learner and the actors must agree on: seeds, and how many games each one plays."""
+"""What the learner and the actors must agree on: the config, seeds, and shares of games."""
 
 import hashlib
+import json
+import math
+import zlib
+from typing import Any
 
 _SECONDS_IN_FLIGHT = 0.008  # of a worker's time, for each game's one request
 _FEWEST_GAMES = 64  # for each thread of a worker
+_WORTH_A_REQUEST = 64  # games
+_REQUESTS_PER_THREAD = 4  # of a worker, over the fleet: with more, none of them has to wait
 _MOST_GAMES = 16_384
 _MOST_GAMES_EACH = 768  # keeps an actor's trees within some tens of megabytes
+
+
+def config_checksum(config: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(config, sort_keys=True).encode()) + 1
 
 
 def stream_seed(run_seed: int, actor: int, group: int) -> int:
@@ -24,3 +34,13 @@ def games_each(*, wanted: int, worker_rate: float, threads: int, actors: int) ->
         return max(1, wanted // actors)
     budget = max(_FEWEST_GAMES * threads, min(_MOST_GAMES, int(worker_rate * _SECONDS_IN_FLIGHT)))
     return min(_MOST_GAMES_EACH, max(2, budget // actors))
+
+
+def groups_each(*, games: int, most: int, threads: int, actors: int) -> int:
+    """How many groups an actor plays its games in.
+
+    A request costs as much as dozens of rows. So where there are actors enough to keep the worker
+    fed, a small share is not split.
+    """
+    needed = math.ceil(_REQUESTS_PER_THREAD * threads / max(1, actors))
+    return min(most, max(needed, games // _WORTH_A_REQUEST))

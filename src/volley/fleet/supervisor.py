@@ -1,7 +1,8 @@
-"""Starts a local fleet as separate processes, restarts those that die, and stops them all."""
+"""Starts a local fleet as separate processes, restarts those that fail, and stops them all."""
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -10,16 +11,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from volley.errors import BadInput, Failure
+import psutil
+
+from volley.errors import BadInput, Failure, Halt
+from volley.fleet.clock import awake_clock
 from volley.fleet.opening import OpenRun
 from volley.fleet.process import Process
-from volley.fleet.status import Launch
+from volley.fleet.restarts import MOST_FALSE_STARTS, RESTART_SECONDS, SETTLED_SECONDS
+from volley.fleet.status import Launch, last_written
 from volley.store.logs import last_words, log_path, note, rotate
 from volley.wire.addresses import private_endpoint
 
-_RESTART_SECONDS = 1.0
-_SETTLED_SECONDS = 60.0  # a service that lived this long did not die of starting
-_MOST_FALSE_STARTS = 4
+_FROZEN_SECONDS = 5.0
+_INSPECT_SECONDS = 1.0
 _SAVE_SECONDS = 30.0
 _EXIT_SECONDS = 2.0
 
@@ -31,13 +35,28 @@ class _Service:
     process: subprocess.Popen[bytes] | None = None
     since: float = 0  # when it started, or when it died
     false_starts: int = 0
+    games: int = 0  # the run's, when it started
+    running_at: float = 0  # when it was last seen not to be frozen
+    line: socket.socket | None = None  # its standard input; it stops when this closes
+
+    def hang_up(self) -> str:
+        """What the service, which has ended, gave as the reason to end the run."""
+        verdict = b""
+        if self.line:
+            with suppress(OSError), self.line:
+                verdict = self.line.recv(1 << 16, socket.MSG_DONTWAIT)
+        self.line = None
+        return verdict.decode(errors="replace")
 
 
 class Supervisor:
     """A context: on leaving it, no service is left."""
 
-    def __init__(self, run: OpenRun, *, deadline: float | None = None) -> None:
-        self._run, self._deadline = run, deadline
+    def __init__(
+        self, run: OpenRun, *, deadline: float | None = None, metrics: str | None = None
+    ) -> None:
+        self._run, self._deadline, self._metrics = run, deadline, metrics
+        self._clock, self._inspected = awake_clock(), 0.0
         self._address = private_endpoint()
         fleet = run.config.fleet
         serves = bool(run.config.signatures())
@@ -66,15 +85,19 @@ class Supervisor:
         for process in self._processes():
             process.kill()
         for process in self._processes():
-            process.communicate()
+            process.wait()
+        for service in self._services:
+            service.hang_up()
 
     def tend(self) -> bool:
-        """Restarts what has died. False once the learner has ended the run."""
-        now, due = time.monotonic(), []
+        """Restarts what has died or frozen. False once the learner has ended the run."""
+        now, due = self._clock(), []
+        if now - self._inspected >= _INSPECT_SECONDS:
+            self._inspected = now
+            self._inspect(now)
         for service in self._services:
-            rotate(service.log, self._run.config.store.log_mb << 20)
             if service.process is None:
-                if now - service.since >= _RESTART_SECONDS:
+                if now - service.since >= RESTART_SECONDS:
                     due.append(service)
             elif service.process.poll() is not None:
                 if service is self._learner and service.process.returncode == 0:
@@ -96,27 +119,48 @@ class Supervisor:
                 raise Failure("The learner did not stop; its last checkpoint stands.") from None
             # One that is only starting has nothing to save, and dies of the signal.
             if code not in (0, -signal.SIGTERM):
-                raise Failure(f"The learner could not save: {last_words(self._learner.log)}")
+                cause = f"The learner could not save: {last_words(self._learner.log)}"
+                raise Failure(self._learner.hang_up() or cause)
         deadline = time.monotonic() + _EXIT_SECONDS
         for process in self._processes():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(0, deadline - time.monotonic()))
 
+    def _inspect(self, now: float) -> None:
+        """A service whose work stalls ends by itself. One that is frozen cannot."""
+        logs = [log_path(self._run.folder, "run"), *(service.log for service in self._services)]
+        for log in logs:
+            with suppress(OSError):  # the learner ends the run if the disk is full
+                rotate(log, self._run.config.store.log_mb << 20)
+        for service in self._services:
+            if service.process is None:
+                continue
+            if psutil.Process(service.process.pid).status() != psutil.STATUS_STOPPED:
+                service.running_at = now
+            elif now - service.running_at > _FROZEN_SECONDS:
+                note(self._run.folder, f"{service.log.stem} is frozen, and is replaced")
+                service.process.kill()
+
     def _bury(self, service: _Service, now: float) -> None:
         assert service.process is not None
-        service.process.communicate()
-        code, lived = service.process.returncode, now - service.since
-        service.false_starts = service.false_starts + 1 if lived < _SETTLED_SECONDS else 0
+        code, verdict = service.process.returncode, service.hang_up()
+        killed = code in (-signal.SIGKILL, 0)  # from outside, which says nothing of its start
+        settled = now - service.since >= SETTLED_SECONDS or (
+            killed and last_written(self._run.folder).games > service.games
+        )
+        service.false_starts = 0 if settled else service.false_starts + 1
         service.process, service.since = None, now
+        if verdict:
+            self.stop()
+            raise (BadInput if code == BadInput.exit_code else Halt)(verdict)
         cause = signal.strsignal(-code) if code < 0 else last_words(service.log)
         note(self._run.folder, f"{service.log.stem} ended with code {code}: {cause}")
-        if code == BadInput.exit_code or service.false_starts >= _MOST_FALSE_STARTS:
+        if service.false_starts >= MOST_FALSE_STARTS:
             self.stop()
-            if code == BadInput.exit_code:
-                raise BadInput(cause)
             raise Failure(f"The {service.role} keeps ending: {cause}\nIts log is {service.log}")
 
     def _start(self, services: list[_Service]) -> None:
+        games = last_written(self._run.folder).games
         for service in services:
             command = [sys.executable, "-P", "-m", "volley", service.role.replace("_", "-")]
             inherited = []
@@ -126,20 +170,23 @@ class Supervisor:
                 command += ["--supervised"]
             else:
                 command += ["--connect", self._address, "--supervised"]
-            with service.log.open("ab") as log:
+            service.line, line = socket.socketpair()
+            with line, service.log.open("ab") as log:
                 # In a group of its own, so that Ctrl-C reaches only the supervisor. But in the
                 # same session: Linux shares time equally among sessions, whatever their niceness.
                 service.process = subprocess.Popen(
                     command,
-                    stdin=subprocess.PIPE,
+                    stdin=line.fileno(),
                     stdout=log,
                     stderr=log,
                     pass_fds=inherited,
                     process_group=0,
                 )
-            service.since = time.monotonic()
+            service.since = service.running_at = self._clock()
+            service.games = games
         Launch(
             address=self._address,
+            metrics=self._metrics,
             owner=Process.of("supervisor"),
             children=[Process.of(s.role, s.process.pid) for s in self._services if s.process],
             deadline=self._deadline,

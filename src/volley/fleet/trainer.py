@@ -1,15 +1,16 @@
 """Drives an algorithm's learner: feeds it, steps it, publishes its weights and saves it."""
 
 import logging
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from volley import plugin
+from volley import machine, plugin
 from volley.config.schema import RunConfig
-from volley.errors import Failure
+from volley.errors import Halt
+from volley.fleet import limits
+from volley.fleet.clock import awake_clock
 from volley.nets.stub import StubLearner
 from volley.plugin import Experience, Learner
 from volley.store import journal, weights
@@ -33,9 +34,12 @@ class Trainer:
     """One thread calls its methods. Others may read its attributes, which are replaced whole."""
 
     def __init__(
-        self, run: RunFolder, config: RunConfig, clock: Callable[[], float] = time.monotonic
+        self, run: RunFolder, config: RunConfig, clock: Callable[[], float] | None = None
     ) -> None:
-        self._run, self._config, self._clock = run, config, clock
+        self._run, self._config, self._clock = run, config, clock or awake_clock()
+        self.others_mb = 0.0  # of the run's other services on this machine; any thread may set it
+        self._memory = limits.MemoryBudget(limits.memory_budget_mb(config))
+        self._checkpoint_bytes = 0
         self._shelf = weights.WeightsShelf(run)
         self._versions = Counter(run / "versions.json")
         self.learner: Learner = (
@@ -47,8 +51,9 @@ class Trainer:
         self.statistics: Mapping[str, float] = {}
         self._jobs: dict[int, Job] = {}  # those without a result, whose versions are spared
         self.progress = Progress()
+        self._fit_replay()
         self._restore()
-        self._ticked = self._saved = self._pruned = clock()
+        self._ticked = self._saved = self._pruned = self._clock()
         self._publish()
 
     def _restore(self) -> None:
@@ -74,9 +79,13 @@ class Trainer:
         self._jobs |= {job.id: job for job in jobs}
         return jobs
 
-    def job_done(self, job: Job, result: bytes) -> None:
+    def job_done(self, job: Job, result: bytes | None) -> None:
         del self._jobs[job.id]
-        self.learner.job_done(job, result)
+        try:
+            self.learner.job_done(job, result)
+        except ValueError as error:
+            log.warning("left out a job's result that cannot be read: %s", error)
+            self.learner.job_done(job, None)
 
     def behind(self) -> bool:
         return self._config.fleet.training and self.learner.behind()
@@ -104,6 +113,7 @@ class Trainer:
             self._pruned = now
             self.statistics = self.learner.statistics()
             self._prune()
+            self._keep_to_limits()
         return losses is not None
 
     def finish(self) -> None:
@@ -115,7 +125,7 @@ class Trainer:
     def _finite_weights(self) -> Mapping[str, plugin.Tensors]:
         models = self.learner.weights()
         if not all(np.isfinite(a).all() for arrays in models.values() for a in arrays.values()):
-            raise Failure(
+            raise Halt(
                 "The weights are no longer finite, so they were neither published nor saved. "
                 "Resume to go on from the last checkpoint, with a lower learning rate."
             )
@@ -127,11 +137,16 @@ class Trainer:
         self._shelf.put(version, data)
         self.published = Published(version, data)
         self._published_at, self._stale = self._clock(), False
+        self.learner.published(version, self.progress.seconds)
 
     def _save(self) -> None:
         self._finite_weights()
-        save_checkpoint(self._run / "checkpoints", self.learner.snapshot(), self.progress)
-        spared = {version for job in self._jobs.values() for version in job.versions}
+        self._checkpoint_bytes = save_checkpoint(
+            self._run / "checkpoints", self.learner.snapshot(), self.progress
+        )
+        self._shelf.name_best(best := self.learner.best())
+        pinned = {version for job in self._jobs.values() for version in job.versions}
+        spared = {best, *pinned, *self.learner.spared()}
         self._shelf.prune(self._config.store.weights_mb << 20, spared)
         self._saved = self._clock()
 
@@ -141,3 +156,23 @@ class Trainer:
             keep_from_row=self._rows - self.learner.rows_needed(self._rows),
             budget_bytes=self._config.store.replay_mb << 20,
         )
+
+    def _fit_replay(self) -> None:
+        room_mb = self._memory.room_for_replay(
+            used_mb=machine.rss_mb() + self.others_mb, replay_mb=self.learner.replay_bytes() / 2**20
+        )
+        self.learner.fit_replay(int(room_mb * 2**20))
+
+    def _keep_to_limits(self) -> None:
+        self._fit_replay()
+        # Until there has been one, a checkpoint is taken to hold the weights four times over.
+        checkpoint = self._checkpoint_bytes or 4 * len(self.published.data)
+        if shortage := self._memory.shortage(
+            used_mb=machine.rss_mb() + self.others_mb, available_mb=limits.available_mb()
+        ) or limits.disk_shortage(
+            self._run.path,
+            reserve_mb=self._config.limits.free_disk_mb,
+            save_mb=2 * (checkpoint + len(self.published.data)) / 2**20,
+        ):
+            self.finish()
+            raise Halt(f"The run is saved and stopped, because {shortage}")

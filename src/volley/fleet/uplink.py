@@ -1,12 +1,12 @@
 """The client side of inference, for actors and dispatchers: sockets around `Routing`."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Generic, TypeVar
 
-from volley.config.schema import Signature
+from volley.fleet.link import Link
 from volley.fleet.routing import Routing
 from volley.fleet.traffic import count_latency
 from volley.wire.channel import Channel
@@ -24,11 +24,11 @@ class Answer:
 class Uplink(Generic[Owner]):
     """Keeps each request until it is answered, and then hands its owner the answer, once."""
 
-    def __init__(self, run_id: str, signatures: Mapping[str, Signature]) -> None:
+    def __init__(self, link: Link) -> None:
         self.channels: dict[str, Channel] = {}
         self.routing = Routing()
         self.latencies: list[int] = []
-        self._run_id, self._signatures = run_id, signatures
+        self._link, self._signatures = link, link.config.signatures()
         self._peers: Sequence[Peer] = ()
         self._pending: dict[int, tuple[Owner, Infer, Any]] = {}
         self._ids = count(1)
@@ -41,7 +41,7 @@ class Uplink(Generic[Owner]):
         for endpoint in self.channels.keys() - credits:
             self.channels.pop(endpoint).close(linger=False)
         for endpoint in credits.keys() - self.channels:
-            self.channels[endpoint] = Channel.connect(endpoint, self._run_id)
+            self.channels[endpoint] = Channel.connect(endpoint, self._link.run_id, self._link.key)
         self.routing.set_peers(credits)
 
     def submit(self, owner: Owner, model: str, version: int, rows: int, inputs: Any) -> None:

@@ -1,10 +1,11 @@
 """Runs a model on a GPU: half precision, pinned buffers, and CUDA graphs over a few batch sizes.
 
 Each of the worker's threads takes a lane with its own stream and buffers, so one lane's copies
-overlap another's compute. New weights are copied into tensors that the graphs already read, so a
-swap captures nothing again and allocates nothing that stays.
+overlap another's compute. Each version in use stays on the card, and is copied there into the
+tensors that a lane's graphs read. So a swap captures nothing, and versions alternate cheaply.
 """
 
+import itertools
 import logging
 import queue
 
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from volley.nets.finite import all_finite
+from volley.nets.splitting import Splitter
 from volley.plugin import Array, Evaluate, Model, Tensors
 
 log = logging.getLogger(__name__)
@@ -31,7 +33,8 @@ def batch_sizes(largest: int) -> list[int]:
 class _Lane:
     def __init__(self, module: nn.Module, example: Tensor, largest: int) -> None:
         self._module = module.to("cuda", torch.float16)
-        self._loaded: Tensors | None = None
+        self._weights = list(self._module.state_dict().values())
+        self._loaded = -1
         self._stream = torch.cuda.Stream()
         self._done = torch.cuda.Event(blocking=True)  # waits asleep, and leaves the core to actors
         self._host_rows = example.new_zeros(largest, example.shape[1]).pin_memory()
@@ -52,13 +55,14 @@ class _Lane:
                 self._outputs[:size].copy_(self._module(self._rows[:size]))
 
     @torch.no_grad()
-    def run(self, weights: Tensors, rows: Array) -> Array:
+    def run(self, number: int, weights: list[Tensor], rows: Array) -> Array:
+        """`number` names the weights, so that the lane need not keep a retired version alive."""
         count = len(rows)
         self._host_rows.numpy()[:count] = rows
         with torch.cuda.stream(self._stream):
-            if weights is not self._loaded:
-                self._module.load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
-                self._loaded = weights
+            if number != self._loaded:
+                torch._foreach_copy_(self._weights, weights)
+                self._loaded = number
             self._rows[:count].copy_(self._host_rows[:count], non_blocking=True)
             self._graphs[min(size for size in self._graphs if size >= count)].replay()
             self._host_outputs[:count].copy_(self._outputs[:count], non_blocking=True)
@@ -76,26 +80,35 @@ class CudaBackend:
         torch.backends.cudnn.benchmark = True
         self._model, self._count, self._largest = model, lanes, batch_rows
         self._lanes: queue.SimpleQueue[_Lane] | None = None
+        self._numbers = itertools.count()
 
     def load(self, weights: Tensors) -> Evaluate:
         if self._lanes is None:
-            self._lanes = queue.SimpleQueue()
-            example = torch.tensor(self._model.examples(1))
-            for _ in range(self._count):
-                self._lanes.put(_Lane(self._model.module(weights), example, self._largest))
-        lanes = self._lanes
+            self._lanes = Splitter().attempt(
+                self._largest, lambda parts: self._capture(weights, largest=parts[0].stop)
+            )
+        lanes, number = self._lanes, next(self._numbers)
+        on_card = list(self._model.module(weights).to("cuda", torch.float16).state_dict().values())
+        torch.cuda.current_stream().synchronize()  # the lanes read them from other streams
 
         def evaluate(rows: Array) -> Array:
             lane = lanes.get()
             try:
                 parts = np.split(rows, range(self._largest, len(rows), self._largest))
-                results = [lane.run(weights, part) for part in parts]
+                results = [lane.run(number, on_card, part) for part in parts]
             finally:
                 lanes.put(lane)
             outputs = results[0] if len(results) == 1 else np.concatenate(results)
             return outputs if all_finite(outputs) else self._in_fp32(weights, rows)
 
         return evaluate
+
+    def _capture(self, weights: Tensors, largest: int) -> queue.SimpleQueue[_Lane]:
+        lanes: queue.SimpleQueue[_Lane] = queue.SimpleQueue()
+        self._largest, example = largest, torch.tensor(self._model.examples(1))
+        for _ in range(self._count):
+            lanes.put(_Lane(self._model.module(weights), example, largest))
+        return lanes
 
     @torch.inference_mode()
     def _in_fp32(self, weights: Tensors, rows: Array) -> Array:

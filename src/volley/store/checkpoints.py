@@ -25,7 +25,8 @@ class Progress:
     seconds: float = 0.0  # of training, over all starts
 
 
-def save_checkpoint(folder: Path, snapshot: Snapshot, progress: Progress) -> None:
+def save_checkpoint(folder: Path, snapshot: Snapshot, progress: Progress) -> int:
+    """Returns its size in bytes."""
     folder.mkdir(exist_ok=True)
     header = {"progress": json.dumps(asdict(progress)), "values": json.dumps(snapshot.values)}
     data = safetensors.numpy.save(snapshot.tensors, header | {"crc32": _checksum(snapshot)})
@@ -33,6 +34,7 @@ def save_checkpoint(folder: Path, snapshot: Snapshot, progress: Progress) -> Non
     write_atomically(folder / f"{max(older, default=0) + 1:08}{_SUFFIX}", data)
     for path in list(older.values())[: 1 - _KEPT]:
         path.unlink()
+    return len(data)
 
 
 def load_checkpoint(folder: Path) -> tuple[Snapshot, Progress] | None:
@@ -47,7 +49,7 @@ def load_checkpoint(folder: Path) -> tuple[Snapshot, Progress] | None:
                 raise ValueError("its checksum is wrong")
             return snapshot, Progress(**json.loads(header["progress"]))
         except (SafetensorError, ValueError, KeyError, TypeError) as error:
-            log.warning("%s is damaged (%s); trying the one before", path, error)
+            log.warning("%s is damaged (%s), so the checkpoint before it is used", path, error)
     if paths:
         raise BadInput(f"Every checkpoint in {folder} is damaged. Start a new run with --from.")
     return None

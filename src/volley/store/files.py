@@ -11,11 +11,15 @@ PARTIAL = ".partial"
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Writes, then renames. A file that is not `durable` may be lost in a power cut."""
     partial = path.with_name(path.name + PARTIAL)
-    with partial.open("wb") as file:
-        file.write(data)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+    except OSError:
+        partial.unlink(missing_ok=True)  # on a full disk, it holds the last of the room
+        raise
     partial.replace(path)
     if durable:
         sync_folder(path.parent)

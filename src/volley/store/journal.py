@@ -9,6 +9,7 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -39,31 +40,41 @@ class Ledger:
 
 
 def read_ledger(folder: Path) -> Ledger:
+    """From the newest shard whose opening is sound, and the records from there on."""
+    ledger, shards = Ledger(), []
     for path in reversed(numbered(folder, _SUFFIX).values()):
-        records = _records(path)
-        if opening := next(records, None):
+        shards.append(path)
+        if opening := _opening(path):
             ledger = Ledger(**opening)
-            for actor, sequence, *experience in records:
+            break
+    for path in reversed(shards):
+        for record in _records(path):
+            if isinstance(record, list):
+                actor, sequence, *experience = record
                 ledger.enter(actor, sequence, Experience(*experience))
-            return ledger
-    return Ledger()
+    return ledger
 
 
 def read_newest(folder: Path, rows: int) -> Iterator[tuple[Experience, int]]:
     """Experience that covers the newest `rows` rows, oldest first, with the running row total."""
     first = read_ledger(folder).rows - rows
-    starts = _starts(folder)
-    since = max((start for start in starts.values() if start <= first), default=0)
-    for path, total in starts.items():
-        if total < since:
-            continue
-        records = _records(path)
-        next(records, None)
-        for _, _, *fields in records:
-            experience = Experience(*fields)
-            total += experience.rows
-            if total > first:
-                yield experience, total
+    shards = list(numbered(folder, _SUFFIX).values())
+    early = [at for at, path in enumerate(shards) if (o := _opening(path)) and o["rows"] <= first]
+    total = 0
+    for path in shards[max(early, default=0) :]:
+        damaged = 0
+        for record in _records(path):
+            if isinstance(record, dict):
+                total = record["rows"]
+            elif record is None:
+                damaged += 1
+            else:
+                experience = Experience(*record[2:])
+                total += experience.rows
+                if total > first:
+                    yield experience, total
+        if damaged:
+            log.warning("%s is torn or damaged; only its sound records are used", path)
 
 
 class Journal:
@@ -117,17 +128,17 @@ def prune(folder: Path, *, keep_from_row: int, budget_bytes: int) -> None:
     for path, following in pairwise(shards):
         if excess <= 0:
             break
-        opening = next(_records(following), None)
-        if opening and opening["rows"] > keep_from_row:
+        opening = _opening(following)
+        # The newest sound opening carries the totals, so it stays until there is a newer.
+        if opening["rows"] > keep_from_row if opening else following == shards[-1]:
             break
         excess -= path.stat().st_size
         path.unlink()
 
 
-def _starts(folder: Path) -> dict[Path, int]:
-    """Each readable shard, with the number of rows before it."""
-    openings = ((path, next(_records(path), None)) for path in numbered(folder, _SUFFIX).values())
-    return {path: opening["rows"] for path, opening in openings if opening}
+def _opening(path: Path) -> dict[str, Any] | None:
+    record = next(_records(path), None)
+    return record if isinstance(record, dict) else None
 
 
 def _framed(record: object) -> Sequence[bytes]:
@@ -136,12 +147,10 @@ def _framed(record: object) -> Sequence[bytes]:
 
 
 def _records(path: Path) -> Iterator[Any]:
-    """A shard's records, up to the first that is not whole."""
-    with path.open("rb") as file:
-        while len(frame := file.read(_FRAME.size)) == _FRAME.size:
-            length, checksum = _FRAME.unpack(frame)
-            body = file.read(min(length, path.stat().st_size))
-            if not body or zlib.crc32(body) != checksum:
-                log.info("%s ends in a torn or damaged record, which is left out", path)
-                return
-            yield msgpack.unpackb(body, strict_map_key=False)
+    """A shard's records, with None for one that is not whole. One that was pruned has none."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        while frame := file.read(_FRAME.size):
+            length, checksum = _FRAME.unpack(frame.ljust(_FRAME.size, b"\0"))
+            body = file.read(min(length, os.fstat(file.fileno()).st_size))
+            whole = body and zlib.crc32(body) == checksum
+            yield msgpack.unpackb(body, strict_map_key=False) if whole else None

@@ -95,7 +95,13 @@ class Counter:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.last: int = json.loads(path.read_bytes()) if path.exists() else 0
+        try:
+            self.last = int(path.read_bytes()) if path.exists() else 0
+        except ValueError:
+            raise BadInput(
+                f"{path} is damaged. Write into it one number that is higher than any that the run "
+                "has used, such as 1000000."
+            ) from None
 
     def take(self) -> int:
         write_json(self._path, self.last + 1)

@@ -1,14 +1,15 @@
 """Published weights: one safetensors file for each version, holding every model."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import safetensors.numpy
 from safetensors import SafetensorError
 
 from volley.errors import BadInput
-from volley.plugin import Tensors
-from volley.store.files import numbered, write_atomically
+from volley.plugin import LATEST, Tensors
+from volley.store.files import numbered, write_atomically, write_json
 from volley.store.run import RunFolder
 
 _SUFFIX = ".safetensors"
@@ -49,7 +50,19 @@ class WeightsShelf:
         try:
             return unpack(self._path(version).read_bytes())
         except (OSError, SafetensorError) as error:
-            raise BadInput(f"{self._path(version)} cannot be read: {error}") from None
+            raise BadInput(
+                f"{self._path(version)} cannot be read ({error}). Name another, as RUN@VERSION."
+            ) from None
+
+    def name_best(self, version: int) -> None:
+        if version != self.best():
+            write_json(self._run / "best.json", version)
+
+    def best(self) -> int:
+        """`LATEST`, unless the learner knows an earlier version to be better."""
+        with suppress(OSError, ValueError):
+            return int((self._run / "best.json").read_bytes())
+        return LATEST
 
     def prune(self, budget_bytes: int, spared: Collection[int] = ()) -> None:
         versions = self.versions()
@@ -82,7 +95,8 @@ def find_weights(name: str) -> tuple[RunFolder, int]:
     versions = list(WeightsShelf(run).versions())
     if not versions:
         raise BadInput(f"{run} has published no weights yet.")
-    # Runs keep no ratings, and the averaged weights improve steadily: the best is the latest.
+    if label == "best" and (best := WeightsShelf(run).best()) in versions:
+        return run, best
     if label in ("latest", "best"):
         return run, versions[-1]
     if not label.isdecimal() or int(label) not in versions:

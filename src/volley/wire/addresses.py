@@ -1,26 +1,49 @@
-"""Where sockets listen. The wire is not encrypted, so it stays on this machine."""
+"""Where sockets listen, and whether that is beyond this machine."""
 
 import ipaddress
+import re
 import secrets
+import socket
 
 from volley.errors import BadInput
 
+_HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+
+
+def host_and_port(address: str, *, lowest_port: int = 1) -> tuple[str, int]:
+    host, _, port = address.removeprefix("tcp://").rpartition(":")
+    if not _HOST.fullmatch(host) or not port.isdecimal() or not lowest_port <= int(port) < 1 << 16:
+        raise BadInput(f"{address} is not an address. Write HOST:PORT, such as 127.0.0.1:5555.")
+    return "127.0.0.1" if host == "localhost" else host, int(port)
+
 
 def endpoint_of(address: str) -> str:
-    """The ZeroMQ endpoint for a `HOST:PORT` on loopback, or for an `ipc://` address."""
+    """The ZeroMQ endpoint for a `HOST:PORT`, or for an `ipc://` address."""
     if address.startswith("ipc://"):
         return address
-    host, _, port = address.removeprefix("tcp://").rpartition(":")
-    if not host or not port.isdecimal() or not 0 < int(port) < 1 << 16:
-        raise BadInput(f"{address} is not an address. Write HOST:PORT, such as 127.0.0.1:5555.")
-    host = "127.0.0.1" if host == "localhost" else host
+    return "tcp://{}:{}".format(*host_and_port(address))
+
+
+def is_local(endpoint: str) -> bool:
+    """Whether only this machine can reach it. Any other endpoint needs the key."""
+    if endpoint.startswith("ipc://"):
+        return True
     try:
-        on_loopback = ipaddress.IPv4Address(host).is_loopback
+        return ipaddress.IPv4Address(host_and_port(endpoint)[0]).is_loopback
     except ValueError:
-        on_loopback = False
-    if not on_loopback:
-        raise BadInput(f"{address} is not on loopback, and a fleet must be. Use 127.0.0.1:{port}.")
-    return f"tcp://{host}:{int(port)}"
+        return False
+
+
+def bindable(endpoint: str) -> str:
+    """The endpoint with its host as a number, which ZeroMQ needs. Raises if it cannot be bound."""
+    if endpoint.startswith("ipc://"):
+        return endpoint
+    try:
+        with socket.create_server(host_and_port(endpoint)) as probe:
+            return "tcp://{}:{}".format(*probe.getsockname())
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise BadInput(f"Cannot listen on {endpoint}: {reason}.") from None
 
 
 def private_endpoint() -> str:
@@ -30,4 +53,8 @@ def private_endpoint() -> str:
 
 def endpoint_beside(learner: str) -> str:
     """Somewhere to bind that whoever reaches the learner can reach too."""
-    return private_endpoint() if learner.startswith("ipc://") else "tcp://127.0.0.1:*"
+    if learner.startswith("ipc://"):
+        return private_endpoint()
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.connect(host_and_port(learner))  # sends nothing: it only asks for the route
+        return f"tcp://{probe.getsockname()[0]}:*"

@@ -10,11 +10,13 @@ from zmq.backend import zmq_poll
 
 from volley.errors import BadInput
 from volley.wire.codec import Malformed, decode, encode
+from volley.wire.keys import Key
 from volley.wire.messages import Message
 
 log = logging.getLogger(__name__)
 
 LARGEST_FRAME = 512 << 20
+_MOST_FRAMES = 16
 _LINGER_MS = 200  # for a last beat
 _BURST = 256  # messages read at once, so that a flood cannot hold up a loop
 # Plain integers: pyzmq's enums cost more than the calls that take them.
@@ -29,17 +31,27 @@ class Received(NamedTuple):
 
 
 class Channel:
-    def __init__(self, kind: int, run_id: str) -> None:
-        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+    def __init__(self, kind: int, run_id: str, key: Key | None) -> None:
+        self.socket: zmq.Socket[bytes] = zmq.Context.instance(io_threads=2).socket(kind)
         self.socket.set(zmq.LINGER, _LINGER_MS)
         self.socket.set(zmq.MAXMSGSIZE, LARGEST_FRAME)
+        self.socket.set(zmq.AFFINITY, 1)
+        # A peer that vanished without a word, with its container or its network, is given up.
+        self.socket.set(zmq.TCP_KEEPALIVE, 1)
+        self.socket.set(zmq.TCP_KEEPALIVE_IDLE, 10)
+        self.socket.set(zmq.TCP_KEEPALIVE_INTVL, 2)
+        self.socket.set(zmq.TCP_MAXRT, 20_000)
+        self.socket.set(zmq.CONNECT_TIMEOUT, 3000)
+        self.socket.set(zmq.RECONNECT_IVL_MAX, 1000)
         self.run_id = run_id
         self.refused = 0
         self._routes = kind == zmq.ROUTER
+        if key:
+            key.protect(self.socket, server=self._routes)
 
     @classmethod
-    def bind(cls, endpoint: str, run_id: str) -> Self:
-        channel = cls(zmq.ROUTER, run_id)
+    def bind(cls, endpoint: str, run_id: str, key: Key | None = None) -> Self:
+        channel = cls(zmq.ROUTER, run_id, key)
         channel.socket.router_mandatory = True
         try:
             channel.socket.bind(endpoint)
@@ -51,10 +63,15 @@ class Channel:
         return channel
 
     @classmethod
-    def connect(cls, endpoint: str, run_id: str, *, queue_early: bool = True) -> Self:
-        """Without `queue_early`, sends fail until the peer is there."""
-        channel = cls(zmq.DEALER, run_id)
-        channel.socket.immediate = not queue_early
+    def connect(
+        cls, endpoint: str, run_id: str, key: Key | None = None, *, to_learner: bool = False
+    ) -> Self:
+        """Sends `to_learner` fail until it is there. Others are queued."""
+        channel = cls(zmq.DEALER, run_id, key)
+        if to_learner:
+            channel.socket.immediate = True
+            # Looking up an absent learner's name blocks an I/O thread, so not that of inference.
+            channel.socket.set(zmq.AFFINITY, 2)
         try:
             channel.socket.connect(endpoint)
         except zmq.ZMQError as error:
@@ -93,6 +110,8 @@ class Channel:
                 frames.append(self.socket.recv(copy=False))
             sender = frames.pop(0).bytes if self._routes else b""
             try:
+                if len(frames) > _MOST_FRAMES:
+                    raise Malformed(f"a message of {len(frames)} frames")
                 message = decode(frames[0].bytes, self.run_id)
             except Malformed as error:
                 self.refuse(str(error))

@@ -5,6 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Count = Annotated[int, Field(ge=0, lt=1 << 63)]
+Amount = Annotated[float, Field(ge=0, lt=1e15)]
+Histogram = Annotated[list[Count], Field(max_length=128)]
+Endpoint = Annotated[
+    str, Field(pattern=r"^(|ipc://[@/][!-~]{1,100}|tcp://[0-9.]{7,15}:[1-9][0-9]{0,4})$")
+]
 Role = Literal["actor", "dispatcher", "gpu_worker"]
 
 
@@ -29,14 +34,24 @@ class Welcome(Fields):
 class Counters(Fields):
     """Totals since a service started."""
 
-    seconds: float = 0
+    seconds: Amount = 0
+    cpu_seconds: Amount = 0
     evaluations: Count = 0
     batches: Count = 0
-    busy_seconds: float = 0
+    busy_seconds: Amount = 0
     simulations: Count = 0
     retries: Count = 0
     refused: Count = 0
-    latencies: Annotated[list[Count], Field(max_length=128)] = []
+    latencies: Histogram = []
+    batch_sizes: Histogram = []
+
+
+class Gauges(Fields):
+    """How a service stands now."""
+
+    rss_mb: Amount = 0
+    gpu_mb: Amount = 0
+    queue: Count = 0  # requests waiting for a batch, or experience waiting to be stored or read
 
 
 class Job(Fields):
@@ -50,6 +65,7 @@ class Job(Fields):
 class JobResult(Fields):
     id: Count
     result: bytes
+    failed: bool = False  # a worker refused one of its requests
 
 
 class Beat(Fields):
@@ -62,8 +78,9 @@ class Beat(Fields):
     pid: Count
     born: float
     counters: Counters
+    gauges: Gauges = Gauges()
     leaving: bool = False
-    endpoint: str = ""  # where a dispatcher or worker serves, once it can
+    endpoint: Endpoint = ""  # where a dispatcher or worker serves, once it can
     weights_version: Count = 0  # the newest that a worker has received
     backend: str = ""
     done: JobResult | None = None
@@ -79,11 +96,13 @@ class Roster(Fields):
     dispatchers: list[Peer] = []
     workers: list[Peer] = []
     games: Count = 0  # for each actor to keep going
+    groups: Count = 0  # to play them in; 0 is all that the config gives
     hold: bool = False
     stop: bool = False
     directive: bytes = b""
     directive_version: Count = 0
     job: Job | None = None
+    config_checksum: Count = 0  # a service that was welcomed with another config joins again
 
 
 class Fetch(Fields):

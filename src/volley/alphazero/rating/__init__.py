@@ -1,0 +1,1 @@
+"""Elo during training: which games to play, playing them, and the fit."""

@@ -1,0 +1,12 @@
+"""The fixed opponents that put every run of a board on one scale."""
+
+SIMULATIONS = 32
+"""A net is always rated at this many for each sub-move, however it searched in self-play."""
+
+# By game, the Elo of `classical:N` for each N, from `benchmarks/ladder.py`. The lowest is set at
+# 1000. These numbers define the scale: with others, old ratings would no longer compare.
+LADDERS: dict[str, dict[int, float]] = {
+    "amazons6": {1000: 1000, 3000: 1100, 10_000: 1200, 30_000: 1300, 100_000: 1400},
+    "amazons8": {1000: 1000, 3000: 1100, 10_000: 1200, 30_000: 1300, 100_000: 1400},
+    "amazons10": {1000: 1000, 3000: 1100, 10_000: 1200, 30_000: 1300, 100_000: 1400},
+}

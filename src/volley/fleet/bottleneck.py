@@ -1,0 +1,47 @@
+"""Which role holds a fleet back."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_SATURATED = 0.85
+
+
+class Bottleneck(NamedTuple):
+    role: str  # empty if none is
+    sentence: str
+
+
+def find_bottleneck(
+    *, device: str, worker_busy: float, cpu: Mapping[str, float], cores: int, held: bool = False
+) -> Bottleneck:
+    """`cpu` has the cores in use by role, and `held` says that the actors wait for the learner."""
+    used = sum(cpu.values())
+    if held:
+        return Bottleneck("learner", "Training is the limit: the actors wait for the learner.")
+    if device == "cuda" and worker_busy >= _SATURATED:
+        busy = f"the worker is busy {worker_busy:.0%} of the time"
+        return Bottleneck("gpu_worker", f"The GPU is the limit: {busy}.")
+    if used < _SATURATED * cores:
+        if worker_busy >= _SATURATED:
+            return Bottleneck(
+                "gpu_worker",
+                f"The worker is the limit: it is busy {worker_busy:.0%} of the time, though the "
+                f"run gets only {used:.1f} of {cores} cores.",
+            )
+        return Bottleneck(
+            "",
+            f"Waiting is the limit: {used:.1f} of {cores} cores are in use, and the worker is busy "
+            f"{worker_busy:.0%} of the time, so try more games in flight or more threads.",
+        )
+    share = defaultdict(float, {role: value / used for role, value in cpu.items()})
+    if share["gpu_worker"] + share["learner"] >= share["actor"] + share["dispatcher"]:
+        return Bottleneck(
+            max("gpu_worker", "learner", key=share.__getitem__),
+            f"The net is the limit: inference takes {share['gpu_worker']:.0%} of the CPU time and "
+            f"training {share['learner']:.0%}, with {used:.1f} of {cores} cores in use.",
+        )
+    busiest = max("actor", "dispatcher", key=share.__getitem__)
+    work = "The search" if busiest == "actor" else "Dispatching"
+    taken = f"{busiest}s take {share[busiest]:.0%} of {used:.1f} busy cores"
+    return Bottleneck(busiest, f"{work} is the limit: {taken}.")

@@ -1,0 +1,1 @@
+"""`/metrics` for Prometheus, and `/healthz`. `docs/operations.md` lists the metrics."""

@@ -17,7 +17,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export PRESET MINUTES RUN DEVICE
 ON_DEVICE := $(if $(DEVICE),--device "$$DEVICE")
 
-.PHONY: build train bench test test-slow lint format prerequisites
+.PHONY: build train bench test test-slow test-compose lint format prerequisites
 
 build: .venv/.built
 
@@ -30,10 +30,14 @@ bench: .venv/.built .venv/.dev
 
 test: .venv/.built .venv/.dev build/tests/engine_tests
 	build/tests/engine_tests
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow and not compose"
 
-test-slow: .venv/.built .venv/.dev
+test-slow: .venv/.built .venv/.dev build/sanitized/engine_tests
+	build/sanitized/engine_tests
 	$(BIN)/pytest -m slow
+
+test-compose: .venv/.built .venv/.dev
+	$(BIN)/pytest -m compose
 
 lint: .venv/.built .venv/.dev build/tests/engine_tests
 	$(BIN)/ruff check .
@@ -69,7 +73,9 @@ EDITABLE := --no-build-isolation -Cbuild-dir=build/module -Ccmake.define.VOLLEY_
 	$(PIP) $(EDITABLE) --editable '.[dev,openspiel]'
 	@touch $@
 
-build/tests/engine_tests: .venv/.tools $(CPP) engine_cpp/CMakeLists.txt
-	$(BIN)/cmake -S engine_cpp -B build/tests -G Ninja -DVOLLEY_TESTS=ON -DVOLLEY_WERROR=ON --log-level=WARNING
-	$(BIN)/cmake --build build/tests
+build/sanitized/engine_tests: SANITIZE := ON
+build/tests/engine_tests build/sanitized/engine_tests: .venv/.tools $(CPP) engine_cpp/CMakeLists.txt
+	$(BIN)/cmake -S engine_cpp -B $(@D) -G Ninja -DVOLLEY_TESTS=ON -DVOLLEY_WERROR=ON \
+		-DVOLLEY_SANITIZE=$(or $(SANITIZE),OFF) --log-level=WARNING
+	$(BIN)/cmake --build $(@D)
 	@touch $@

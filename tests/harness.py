@@ -1,6 +1,7 @@
 """Starts the real command, and waits on conditions."""
 
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -31,6 +32,12 @@ def volley_json(*arguments):
 def config_of(settings=None, preset="amazons6"):
     recipe = read_recipe(preset, {"device": "cpu"} | (settings or {}))
     return first_start(recipe, minutes=None, find_device=str, cores=1).config
+
+
+def free_address():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return "{}:{}".format(*probe.getsockname())
 
 
 def until(condition):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from harness import config_of
-from volley import engine
+from volley import engine, machine
 from volley.alphazero import actor
 from volley.alphazero.config import MODEL, Replay
 from volley.alphazero.experience import record_dtype, sample_dtype
@@ -154,6 +154,29 @@ def test_the_window_holds_the_newest_rows_and_grows_with_the_run():
         *range(860, 1000),
         *range(1010, 1020),
     }
+
+
+def test_the_window_fits_its_memory_and_gives_back_what_it_lets_go():
+    window, rng = Window(Replay(window=10**6, max_window=100_000), 1000), np.random.default_rng(0)
+    for total in range(10_000, 130_001, 10_000):
+        window.add(np.arange(window.total, total, dtype=np.uint32).repeat(250).tobytes(), total)
+    before = machine.rss_mb()
+    window.fit(40_000_000)
+    assert len(window) == 40_000 and window.cramped
+    assert before - machine.rss_mb() > 50
+    rows = window.sample(20_000, rng).view(np.uint32)
+    assert (rows.min(axis=1) == rows.max(axis=1)).all()
+    assert 90_000 <= rows.min() < 90_100 and rows.max() > 129_900
+
+
+def test_a_batch_that_is_split_for_memory_gives_the_same_step(experience):
+    whole, split = learner(CONFIG), learner(CONFIG)
+    split._splitter._most = 5
+    for trainee in (whole, split):
+        trainee.add(experience, experience.rows)
+    assert split.step(0) == pytest.approx(whole.step(0), rel=1e-4)
+    for ours, theirs in zip(split._net.parameters(), whole._net.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize(("actor_rows", "learner_samples"), [(100, 10), (1, 500)])

@@ -87,17 +87,6 @@ def test_no_service_outlives_a_killed_supervisor(train):
     assert load_checkpoint(fleet.run / "checkpoints")
 
 
-def test_games_go_on_after_each_role_is_killed(train):
-    fleet = train("--dispatchers", 1)
-    for role in ("actor", "dispatcher", "gpu_worker", "learner"):
-        fleet.status_when(playing)
-        (pid,) = fleet.pids(role)
-        os.kill(pid, signal.SIGKILL)
-        until(lambda pid=pid, role=role: set(fleet.pids(role)) - {pid})
-        games = fleet.status_when(playing).games
-        assert fleet.status_when(lambda status, games=games: status.games > games + 50).live
-
-
 def test_minutes_end_a_run_which_then_prints_its_status_and_plain_lines(tmp_path):
     done = volley(
         "train", "amazons10", "--device", "stub", "--minutes", 0.1, "--json", cwd=tmp_path

@@ -3,10 +3,11 @@
 import signal
 import socket
 
+import msgpack
 import numpy as np
 import pytest
 
-from harness import next_message, until
+from harness import free_address, next_message, until
 from volley.alphazero.experience import record_dtype, sample_dtype
 from volley.fleet.status import read_status
 from volley.nets.stub import StubModel
@@ -32,10 +33,8 @@ class Fleet:
     """Services started by hand, the learner last, on a loopback port."""
 
     def __init__(self, launch, folder, roles):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
-        address = f"127.0.0.1:{self.port}"
+        address = free_address()
+        self.port = int(address.rpartition(":")[2])
         self.services = {role: launch(role, "--connect", address) for role in roles}
         flags = ["--run", folder, "--bind", address, "--device", "stub"]
         flags += ["--set", "store.publish_seconds=0.1", "--set", "fleet.flush_ms=1000"]
@@ -137,12 +136,21 @@ def test_stray_bytes_and_bad_requests_are_refused_and_the_services_go_on(fleet_o
         with socket.create_connection(("127.0.0.1", port)) as stray:
             stray.sendall(b"GET / HTTP/1.1\r\n\r\n" * 10)
     fleet.link.socket.send(b"\xc1 not msgpack")
+    fleet.link.socket.send(msgpack.packb({"v": 2, "run": fleet.link.run_id, "kind": "hello"}))
+    fleet.link.socket.send(bytes(2 << 20))
+    games = Games(actor=fleet.id, sequence=1, oldest=1, games=1, rows=1)
+    parts = [np.zeros(1, SAMPLE).tobytes(), np.zeros(1, RECORD).tobytes()]
+    fleet.link.send(games.model_copy(update={"rows": 10**12}), parts)
+    fleet.link.send(games.model_copy(update={"actor": 10**6}), parts)
+    fleet.link.send(games, parts * 10)
     for client in map(fleet.connect, endpoints):
         client.send(Infer(id=1, model="net", version=0, rows=3), [fleet.rows(2, 0)])
         assert "does not hold its rows" in next_message(client, Refused).message.reason
+        fleet.ask(client, 1, np.zeros((500_000, fleet.signature.inputs.width), np.uint8))
+        assert "over 64 MiB" in next_message(client, Refused).message.reason
         fleet.ask(client, 2, fleet.rows(2, 0))
         assert next_message(client, Outputs).message.id == 2
-    assert fleet.learner.status_when(lambda status: status.refused >= 3).games == 0
+    assert fleet.learner.status_when(lambda status: status.refused == 10).games == 0
 
 
 def test_acknowledged_games_survive_a_killed_learner_and_count_once(fleet_of):

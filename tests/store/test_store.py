@@ -38,6 +38,19 @@ def test_a_torn_record_costs_only_itself(tmp_path):
     assert newest(tmp_path, 100) == [(1, 10), (2, 20)]
 
 
+@pytest.mark.parametrize(("place", "kept"), [(10, [1, 2, 3, 4, 5, 6]), (-200, [1, 2, 3, 4, 6])])
+def test_damage_inside_a_shard_costs_only_the_record_that_it_hit(tmp_path, caplog, place, kept):
+    fill(tmp_path, range(1, 7))
+    shard = max(tmp_path.iterdir())
+    data = bytearray(shard.read_bytes())
+    data[place] ^= 1
+    shard.write_bytes(data)
+    assert [number for number, _ in newest(tmp_path, 100)] == kept
+    assert f"{shard} is torn or damaged" in caplog.text
+    journal.prune(tmp_path, keep_from_row=60, budget_bytes=0)
+    assert journal.read_ledger(tmp_path) == journal.Ledger(len(kept), 10 * len(kept), {7: 6})
+
+
 def test_pruning_spares_the_window_and_keeps_the_totals(tmp_path):
     fill(tmp_path, range(1, 31))
     journal.prune(tmp_path, keep_from_row=200, budget_bytes=0)

@@ -1,0 +1,8 @@
+"""The containers' health check. It imports next to nothing, since dozens of them run it."""
+
+import socket
+import sys
+
+with socket.create_connection(("127.0.0.1", 8000), timeout=15) as connection:
+    connection.sendall(b"GET /healthz HTTP/1.0\r\nHost: 127.0.0.1:8000\r\n\r\n")
+    sys.exit(connection.makefile("rb").readline().split()[1:2] != [b"200"])

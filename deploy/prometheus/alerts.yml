@@ -1,0 +1,38 @@
+groups:
+  - name: volley
+    rules:
+      # A fleet that has vanished reports nothing, which counts as no games.
+      - alert: FleetStalled
+        expr: (sum(increase(volley_games_total[5m])) or vector(0)) == 0
+        for: 2m
+        annotations:
+          summary: No game has been stored for over five minutes. See `docker compose logs learner`.
+
+      # The stub has no work to do, and actors that wait for the learner are meant to.
+      - alert: WorkerStarved
+        expr: >
+          avg(rate(volley_worker_busy_seconds_total[5m])) < 0.3
+          unless on () (volley_device{device="stub"} or volley_bottleneck{role="learner"} == 1)
+        for: 10m
+        annotations:
+          summary: The worker is idle most of the time. Add actors, or raise fleet.games.
+
+      - alert: WeightsStale
+        expr: >
+          max(volley_weights_lag) > 10
+          or (max(changes(volley_weights_version[10m])) == 0
+              and on () sum(increase(volley_games_total[10m])) > 0)
+        for: 5m
+        annotations:
+          summary: Games are played with old weights. The learner or the worker is not keeping up.
+
+      # The learner's replay window grows by design, so for it only the budget counts.
+      - alert: MemoryGrowing
+        expr: >
+          avg by (role) (volley_resident_bytes{role!="learner"})
+            > 1.2 * avg by (role) (volley_resident_bytes{role!="learner"} offset 1h)
+          or max by (role) (volley_resident_bytes{role="learner"})
+            > scalar(max(volley_memory_budget_bytes)) * 0.9
+        for: 15m
+        annotations:
+          summary: "The {{ $labels.role }} has grown by a fifth in an hour, or is near the budget."

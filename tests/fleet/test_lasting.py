@@ -1,0 +1,100 @@
+"""The decisions that keep a run going for days, with made-up clocks and readings."""
+
+import tempfile
+
+import numpy as np
+import pytest
+
+from volley import machine
+from volley.errors import Halt
+from volley.fleet.clock import AwakeClock
+from volley.fleet.limits import MemoryBudget
+from volley.fleet.restarts import StartRecord
+from volley.fleet.shares import groups_each
+from volley.fleet.watchdog import Watchdog
+from volley.nets.splitting import Splitter
+
+
+class Time:
+    now = 100.0
+
+    def __call__(self):
+        return self.now
+
+
+def test_the_awake_clock_leaves_out_a_sleep_even_before_it_has_ticked():
+    time = Time()
+    clock = AwakeClock(time)
+    time.now += 1
+    clock.tick()
+    assert clock() == 101
+    time.now += 3600
+    assert clock() == 103
+    clock.tick()
+    time.now += 0.5
+    assert (clock(), clock.slept) == (103.5, 3598)
+
+
+def test_work_is_stalled_only_when_its_own_time_is_up():
+    time = Time()
+    dog = Watchdog(time)
+    dog.expect("A loop", 10)
+    dog.expect("A batch", 2)
+    dog.done("A batch")
+    time.now += 6
+    assert (dog.stalled(), dog.stalled(0.5)) == (None, "A loop has stalled for 6 seconds")
+
+
+def test_the_replay_gets_the_memory_that_the_services_leave():
+    budget = MemoryBudget(1000)
+    assert budget.room_for_replay(used_mb=700, replay_mb=100) == 250
+    assert budget.room_for_replay(used_mb=1000, replay_mb=100) == 0
+
+
+@pytest.mark.parametrize(("short", "cause"), [((960, 5000), "budget"), ((500, 100), "machine")])
+def test_only_a_lasting_shortage_of_memory_stops_a_run(short, cause):
+    budget = MemoryBudget(1000)
+    readings = [short, short, (900, 5000), short, short, short]
+    *early, last = [budget.shortage(used_mb=u, available_mb=a) for u, a in readings]
+    assert not any(early) and cause in last
+
+
+@pytest.mark.parametrize("name", ["memory.max", "memory/memory.limit_in_bytes"])
+def test_memory_follows_a_containers_limit(tmp_path, name):
+    (tmp_path / "memory").mkdir()
+    (tmp_path / name).write_text("max\n")
+    assert machine.memory_mb(tmp_path) > 300
+    (tmp_path / name).write_text(f"{300 << 20}\n")
+    assert machine.memory_mb(tmp_path) == 300
+
+
+def test_a_batch_is_split_until_it_fits_and_later_ones_at_once():
+    sizes = []
+
+    def evaluate(rows, most=30):
+        sizes.append(len(rows))
+        if len(rows) > most:
+            raise MemoryError
+        return -rows
+
+    splitter, rows = Splitter(), np.arange(100)
+    assert (splitter.evaluate(evaluate, rows) == -rows).all()
+    splitter.evaluate(evaluate, rows[:40])
+    assert sizes == [100, 50, 25, 25, 25, 25, 25, 15]
+    with pytest.raises(Halt, match="even for one row"):
+        splitter.evaluate(lambda rows: evaluate(rows, 0), rows)
+    with pytest.raises(ZeroDivisionError):
+        splitter.evaluate(lambda rows: 1 / 0, rows)
+
+
+def test_a_service_under_docker_gives_up_after_four_false_starts(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert [StartRecord("actor").begin() for _ in range(5)] == [True] * 4 + [False]
+    StartRecord("actor").ended_on_purpose()
+    assert StartRecord("actor").begin()
+
+
+def test_a_small_share_is_one_group_only_where_other_actors_keep_the_worker_fed():
+    assert groups_each(games=16, most=3, threads=2, actors=32) == 1
+    assert groups_each(games=16, most=3, threads=2, actors=1) == 3
+    assert groups_each(games=512, most=2, threads=2, actors=32) == 2

@@ -1,0 +1,14 @@
+from volley.alphazero.actor import SelfPlay, job  # noqa: F401
+
+
+class Frail(SelfPlay):
+    def __init__(self, config, seed):
+        super().__init__(config, seed)
+        self.config = config
+
+    def request(self):
+        self.config.hang_if("actor")
+        return super().request()
+
+
+group = Frail

@@ -1,0 +1,139 @@
+"""Keys, health and metrics of services that are started by hand."""
+
+import re
+import stat
+import urllib.error
+import urllib.request
+
+import pytest
+import zmq
+from prometheus_client.parser import text_string_to_metric_families
+
+from harness import free_address, next_message, until, volley
+from volley.fleet.status import read_status
+from volley.wire.channel import Channel
+from volley.wire.codec import encode
+from volley.wire.keys import Key
+from volley.wire.messages import Hello, Welcome
+
+STUB = ("--device", "stub", "--set", "fleet.games=16")
+
+
+def fetch(url):
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
+            return answer.status, answer.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def scrape(url):
+    """Each metric, summed over its labels."""
+    totals = {}
+    for family in text_string_to_metric_families(fetch(url)[1]):
+        for sample in family.samples:
+            totals[sample.name] = totals.get(sample.name, 0) + sample.value
+    return totals
+
+
+def metrics_url(service):
+    return until(lambda: re.search(r"http://\S+/metrics", service.log.read_text()))[0]
+
+
+def test_with_a_key_the_fleet_plays_and_a_peer_without_it_gets_nothing(launch, tmp_path):
+    address, path = free_address(), tmp_path / "keys" / "fleet.key"
+    joining = ("--connect", address, "--key", path)
+    services = {role: launch(role, *joining) for role in ("actor", "dispatcher", "gpu-worker")}
+    learner = launch(
+        "learner", "amazons6", "--run", tmp_path / "run", "--bind", address, "--key", path, *STUB
+    )
+    learner.status_when(lambda status: status.games > 0 and len(status.services) == 4)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+    key, other = Key.read(path), Key(*zmq.curve_keypair())
+    joined = (tmp_path / "run" / "ids.json").read_text()
+    # The last knows the server's public key, which plain CURVE would accept.
+    for secret, server in ((None, None), (other, other), (other, key)):
+        with zmq.Context.instance(io_threads=2).socket(zmq.DEALER) as stranger:
+            stranger.linger = 0
+            if secret:
+                secret.protect(stranger, server=False)
+                stranger.curve_serverkey = server.public
+            with stranger.get_monitor_socket(zmq.EVENT_DISCONNECTED) as dropped:
+                stranger.connect(f"tcp://{address}")
+                stranger.send(encode(Hello(role="actor"), ""))
+                assert dropped.poll(60_000) and not stranger.poll(0)
+    assert (tmp_path / "run" / "ids.json").read_text() == joined
+    friend = Channel.connect(f"tcp://{address}", "", key)
+    friend.send(Hello(role="actor"))
+    assert next_message(friend, Welcome).message.id == int(joined) + 1
+    friend.close(linger=False)
+
+    # Each service reports itself alone, so that a sum over the fleet counts nothing twice.
+    own = {"actor": "simulations", "gpu-worker": "evaluations", "learner": "games"}
+    for role, service in (services | {"learner": learner}).items():
+        url = metrics_url(service)
+        assert fetch(url.replace("metrics", "healthz")) == (200, "ok\n")
+        if role in own:
+            until(lambda url=url, role=role: scrape(url)[f"volley_{own[role]}_total"] > 0)
+        figures = scrape(url)
+        assert figures["volley_services"] == 1 and figures["volley_resident_bytes"] > 1e7
+        assert [r for r, name in own.items() if f"volley_{name}_total" in figures] in ([], [role])
+
+
+def test_a_local_training_is_scraped_at_one_address(train):
+    fleet = train("--actors", 2, "--metrics", "127.0.0.1:0")
+    before = fleet.status_when(
+        lambda status: status.games and status.roles["actor"].count == 2 and status.evaluations
+    )
+    figures, after = scrape(metrics_url(fleet)), read_status(fleet.run)
+    assert before.metrics_url == metrics_url(fleet)
+    assert before.games <= figures["volley_games_total"] <= after.games
+    assert before.evaluations <= figures["volley_evaluations_total"] <= after.evaluations
+    assert before.batches <= figures["volley_batch_rows_count"] <= after.batches
+    assert figures["volley_services"] == 4
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--connect", "0.0.0.0:5555"], "needs the learner's key"),
+        (["--key", __file__], "is not a Volley key"),
+        (["--metrics", "9090"], "HOST:PORT"),
+    ],
+)
+def test_a_service_that_cannot_join_safely_says_why(flags, cause):
+    done = volley("actor", "--connect", free_address(), *flags)
+    assert done.returncode == 2 and cause in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.slow
+def test_a_stalled_loop_turns_unhealthy_and_then_ends(launch, tmp_path):
+    address = free_address()
+    frail = ["algorithm=plugins.frail", f"faults={tmp_path}", "limits.stall_seconds=8"]
+    settings = [word for setting in frail for word in ("--set", setting)]
+    actor = launch("actor", "--connect", address)
+    launch("gpu-worker", "--connect", address)
+    learner = launch(
+        "learner", "amazons6", "--run", tmp_path / "run", "--bind", address, *STUB, *settings
+    )
+    learner.status_when(lambda status: status.games > 0)
+    (tmp_path / "actor").touch()
+    until(lambda: fetch(metrics_url(actor).replace("metrics", "healthz"))[0] == 503)
+    assert actor.exit_code() == 1
+    assert "The actor's loop has stalled" in actor.log.read_text().splitlines()[-1]
+
+
+@pytest.mark.slow
+def test_services_follow_a_learner_that_comes_back_as_another_run(launch, tmp_path):
+    address = free_address()
+    for role in ("actor", "gpu-worker"):
+        launch(role, "--connect", address)
+    for preset in ("amazons6", "amazons8"):
+        folder = tmp_path / preset
+        learner = launch(
+            "learner", preset, "--run", folder, "--bind", address, *STUB, folder=folder
+        )
+        assert learner.status_when(lambda status: status.games > 0).live
+        learner.process.kill()
+        learner.exit_code()

@@ -31,7 +31,9 @@ def assert_each_stored_once(run, acknowledged):
 
 
 @pytest.mark.parametrize(
-    "blow", [signal.SIGKILL, pytest.param(signal.SIGSTOP, marks=pytest.mark.slow)], ids=str
+    "blow",
+    [signal.SIGKILL, pytest.param(signal.SIGSTOP, marks=pytest.mark.slow)],
+    ids=["kill", "stop"],
 )
 def test_games_go_on_after_a_blow_to_each_role_and_none_is_lost_or_doubled(train, blow):
     fleet = train("--dispatchers", 1, "--set", "store.replay_mb=4096")

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from volley.config.settings import flatten
 from volley.errors import BadInput
 from volley.wire.addresses import endpoint_of, is_local
 from volley.wire.codec import Malformed, decode, encode
@@ -19,8 +20,12 @@ GOLDEN = json.loads((Path(__file__).parents[2] / "proto/golden.json").read_text(
 def test_golden_frames_decode_to_their_fields_and_back(frame):
     header = bytes.fromhex(frame["header"])
     message = decode(header, "golden")
-    assert json.loads(message.model_dump_json()).items() >= frame["fields"].items()
-    assert msgpack.unpackb(encode(message, "golden")).items() >= msgpack.unpackb(header).items()
+    # Fields that have a default may be absent from a frame.
+    assert (
+        flatten(json.loads(message.model_dump_json())).items() >= flatten(frame["fields"]).items()
+    )
+    again = msgpack.unpackb(encode(message, "golden"))
+    assert flatten(again).items() >= flatten(msgpack.unpackb(header)).items()
 
 
 def test_every_kind_of_message_has_a_golden_frame():

@@ -154,7 +154,8 @@ class Supervisor:
             self.stop()
             raise (BadInput if code == BadInput.exit_code else Halt)(verdict)
         cause = signal.strsignal(-code) if code < 0 else last_words(service.log)
-        note(self._run.folder, f"{service.log.stem} ended with code {code}: {cause}")
+        if code:  # with 0 it was told to stop, most likely by a learner that is ending the run
+            note(self._run.folder, f"{service.log.stem} ended with code {code}: {cause}")
         if service.false_starts >= MOST_FALSE_STARTS:
             self.stop()
             raise Failure(f"The {service.role} keeps ending: {cause}\nIts log is {service.log}")

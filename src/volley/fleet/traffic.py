@@ -88,7 +88,10 @@ def count_latency(counts: list[int], seconds: float) -> None:
     _count(counts, min(_BUCKETS - 1, int(LATENCIES_PER_DOUBLING * doublings)))
 
 
-def latency_quantile(counts: Sequence[int], share: float) -> float:
-    """In seconds, at the middle of its bucket."""
-    bucket = bisect_left(list(accumulate(counts)), share * sum(counts))
+def latency_at(bucket: int) -> float:
+    """In seconds, at the middle of the bucket."""
     return float(SHORTEST_LATENCY * 2 ** ((bucket + 0.5) / LATENCIES_PER_DOUBLING))
+
+
+def latency_quantile(counts: Sequence[int], share: float) -> float:
+    return latency_at(bisect_left(list(accumulate(counts)), share * sum(counts)))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-from volley.fleet.traffic import LATENCIES_PER_DOUBLING, SHORTEST_LATENCY, Load, Traffic
+from volley.fleet.traffic import LATENCIES_PER_DOUBLING, SHORTEST_LATENCY, Load, Traffic, latency_at
 from volley.wire.messages import Beat, Counters
 
 if TYPE_CHECKING:
@@ -57,10 +57,13 @@ def _services(
     if every_role or "gpu_worker" in roles:
         yield _counter("evaluations", "Rows that went through a model", traffic.evaluations)
         yield _counter("worker_busy_seconds", "Time spent evaluating", traffic.busy_seconds)
-        yield _histogram("batch_rows", "Rows in a batch", traffic.batch_sizes, _BATCH_BOUNDS)
+        buckets = _buckets(traffic.batch_sizes, _BATCH_BOUNDS)
+        yield HistogramMetricFamily("volley_batch_rows", "Batches", buckets, traffic.evaluations)
     if every_role or "actor" in roles:
         yield _counter("simulations", "Search simulations or env steps", traffic.simulations)
-        yield _histogram("latency_seconds", "Round trips", traffic.latencies, _LATENCY_BOUNDS)
+        buckets = _buckets(traffic.latencies, _LATENCY_BOUNDS)
+        total = sum(count * latency_at(bucket) for bucket, count in enumerate(traffic.latencies))
+        yield HistogramMetricFamily("volley_latency_seconds", "Round trips", buckets, total)
 
 
 def _run(status: Status) -> Iterator[Metric]:
@@ -99,6 +102,6 @@ def _labelled(
     return family
 
 
-def _histogram(name: str, text: str, counts: Sequence[int], bounds: Mapping[float, int]) -> Metric:
-    buckets = [(f"{bound:g}", sum(counts[:below])) for bound, below in bounds.items()]
-    return HistogramMetricFamily(f"volley_{name}", text, [*buckets, ("+Inf", sum(counts))])
+def _buckets(counts: Sequence[int], bounds: Mapping[float, int]) -> list[tuple[str, float]]:
+    finite = [(f"{bound:g}", sum(counts[:below])) for bound, below in bounds.items()]
+    return [*finite, ("+Inf", sum(counts))]

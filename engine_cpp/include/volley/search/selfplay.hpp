@@ -68,6 +68,8 @@ class SelfPlay {
   }
 
  private:
+  using Samples = std::vector<Sample<kSize>>;
+
   struct Table {
     Position<kSize> state;
     Tree<Game> tree;
@@ -75,7 +77,7 @@ class SelfPlay {
     bool full = true;
     int leaves[kWidth], waiting = 0;
     Record<Game> record;
-    std::vector<Sample<kSize>> samples;  // `lookahead` holds the search's value until the end
+    Samples samples;  // `lookahead` holds the search's value until the end
   };
 
   // Plays on until the table needs the net. It needs none if its game ended unwanted.
@@ -118,7 +120,7 @@ class SelfPlay {
 
   void start_game(Table& table) {
     while (!open_at_random(table)) continue;
-    table.samples.clear();
+    table.samples = Samples();  // kept, every table would come to hold room for the longest game
     table.tree.reset(table.state);
     begin_search(table);
   }

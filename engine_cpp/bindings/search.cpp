@@ -12,6 +12,7 @@ template <class Search>
 struct Checked : Search {
   using Search::Search;
   int outstanding = 0;
+  py::object replies;  // the last, which the search may read until it next gathers
 };
 
 template <class Game, class Search>
@@ -29,6 +30,7 @@ void bind_batching(py::class_<Search>& search) {
                 (replies.flags() & py::array::c_style),
             "the replies do not match the rows");
     const Row* data = static_cast<const Row*>(replies.data());
+    self.replies = replies;
     without_gil([&] { self.absorb(data); });
     self.outstanding = 0;
   });

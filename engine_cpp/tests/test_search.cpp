@@ -15,7 +15,9 @@ template <class Search>
 bool turn(Search& search, Random& random) {
   std::vector<uint8_t> rows(size_t(search.most_rows()) * 512);
   const int written = search.gather(rows.data());
-  search.absorb(noise<Search::kSize>(written, random).data());
+  static std::vector<Reply<Search::kSize>> replies;  // which must last until the next turn
+  replies = noise<Search::kSize>(written, random);
+  search.absorb(replies.data());
   return written > 0;
 }
 

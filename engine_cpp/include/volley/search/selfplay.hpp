@@ -40,9 +40,10 @@ class SelfPlay {
   // Writes at most `most_rows()` rows, and returns how many.
   int gather(uint8_t* rows) {
     // Replies are put to use only now, so that each tree comes into the cache once a batch.
-    const Reply<kSize>* reply = replies_.data();
+    const Reply<kSize>* reply = replies_;
     int written = 0;
     for (size_t t = 0; t < tables_.size(); ++t) {
+      if (t + 2 < tables_.size()) prefetch(&tables_[t + 2], sizeof(Table));
       if (t + 1 < tables_.size()) tables_[t + 1].tree.prefetch();
       Table& table = tables_[t];
       for (int i = 0; i < table.waiting; ++i) table.tree.expand(table.leaves[i], *reply++);
@@ -55,11 +56,11 @@ class SelfPlay {
       const auto idle = [](const Table& table) { return table.waiting == 0; };
       tables_.erase(std::remove_if(tables_.begin(), tables_.end(), idle), tables_.end());
     }
-    asked_ = written;
     return written;
   }
 
-  void absorb(const Reply<kSize>* replies) { replies_.assign(replies, replies + asked_); }
+  // The caller keeps them until the next `gather`.
+  void absorb(const Reply<kSize>* replies) { replies_ = replies; }
 
   size_t arena_bytes() const {
     size_t total = 0;
@@ -68,7 +69,11 @@ class SelfPlay {
   }
 
  private:
-  using Samples = std::vector<Sample<kSize>>;
+  // A full search. Its sample is built when the game ends, so that games in flight stay small.
+  struct Searched {
+    uint16_t step;  // of the record
+    Half value;
+  };
 
   struct Table {
     Position<kSize> state;
@@ -77,7 +82,8 @@ class SelfPlay {
     bool full = true;
     int leaves[kWidth], waiting = 0;
     Record<Game> record;
-    Samples samples;  // `lookahead` holds the search's value until the end
+    std::vector<Searched> searches;
+    std::vector<Half> policies;  // of those searches, over the legal squares alone
   };
 
   // Plays on until the table needs the net. It needs none if its game ended unwanted.
@@ -120,7 +126,8 @@ class SelfPlay {
 
   void start_game(Table& table) {
     while (!open_at_random(table)) continue;
-    table.samples = Samples();  // kept, every table would come to hold room for the longest game
+    table.searches.clear();
+    table.policies.clear();
     table.tree.reset(table.state);
     begin_search(table);
   }
@@ -145,9 +152,26 @@ class SelfPlay {
   }
 
   void keep_sample(Table& table) {
-    Sample<kSize>& sample = table.samples.emplace_back();
-    sample.board = table.state.board();
-    sample.lookahead = Half::from(table.root.improved_policy(table.tree, search_, sample.policy));
+    Half policy[kSize * kSize];
+    const float value = table.root.improved_policy(table.tree, search_, policy);
+    table.searches.push_back({table.record.length, Half::from(value)});
+    for (const auto& edge : table.tree.edges(table.tree.root())) {
+      table.policies.push_back(policy[edge.action]);
+    }
+  }
+
+  // Plays the record again, and adds a sample for each search. `lookahead` is the search's value.
+  void add_samples(const Table& table) {
+    Position<kSize> state = Game::start();
+    const Half* policy = table.policies.data();
+    int step = 0;
+    for (const Searched& searched : table.searches) {
+      while (step < searched.step) Game::play(state, table.record.actions[step++]);
+      Sample<kSize>& sample = samples.emplace_back();
+      sample.board = state.board();
+      sample.lookahead = searched.value;
+      for (auto squares = Game::legal(state); squares;) sample.policy[pop(squares)] = *policy++;
+    }
   }
 
   void finish_game(Table& table, const Outcome& outcome) {
@@ -159,7 +183,9 @@ class SelfPlay {
       owner[s] = int8_t(int(own >> s & 1) - int(other >> s & 1));
 
     float ahead = float(outcome.result);
-    for (auto sample = table.samples.rbegin(); sample != table.samples.rend(); ++sample) {
+    add_samples(table);
+    const auto before_game = samples.rbegin() + std::ptrdiff_t(table.searches.size());
+    for (auto sample = samples.rbegin(); sample != before_game; ++sample) {
       const int sign = sample->board.mover == table.state.mover ? 1 : -1;
       ahead = settings_.lookahead * ahead +
               (1 - settings_.lookahead) * float(sign) * sample->lookahead.value();
@@ -168,7 +194,6 @@ class SelfPlay {
       sample->result = Half::from(float(sign * outcome.result));
       for (int s = 0; s < kSize * kSize; ++s) sample->owner[s] = int8_t(sign * owner[s]);
     }
-    samples.insert(samples.end(), table.samples.begin(), table.samples.end());
     table.record.result = int8_t(table.state.mover == 0 ? outcome.result : -outcome.result);
     records.push_back(table.record);
   }
@@ -179,9 +204,8 @@ class SelfPlay {
   Random random_;
   std::vector<Table> tables_;
   typename Tree<Game>::Arena spare_;
-  std::vector<Reply<kSize>> replies_;
+  const Reply<kSize>* replies_ = nullptr;
   size_t wanted_ = 0, playing_ = 0;
-  int asked_ = 0;
 };
 
 }  // namespace volley

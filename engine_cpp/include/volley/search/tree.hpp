@@ -21,6 +21,10 @@ struct SearchSettings {
   int endgame_effort = 100;  // a leaf that takes more positions to prove is left to the net
 };
 
+inline void prefetch(const void* start, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(static_cast<const char*>(start) + at);
+}
+
 template <class Game>
 class Tree {
  public:
@@ -101,11 +105,10 @@ class Tree {
   }
 
   // With hundreds of games, a tree has left the cache by its next turn. This asks for the parts
-  // that a small one is about to use: its nodes, the root's edges, and where new edges will go.
+  // that a small one is about to use: its nodes and edges, and where new ones will go.
   void prefetch() const {
-    prefetch_items(arena_.nodes, 0, std::min<size_t>(arena_.nodes.size() + 4, 24));
-    prefetch_items(arena_.edges, 0, 64);
-    prefetch_items(arena_.edges, arena_.edges.size(), 48);
+    prefetch_items(arena_.nodes, std::min<size_t>(arena_.nodes.size() + 4, 32));
+    prefetch_items(arena_.edges, std::min<size_t>(arena_.edges.size() + 48, 384));
   }
 
   // The sign changes only when the mover does.
@@ -196,10 +199,8 @@ class Tree {
 
  private:
   template <class T>
-  static void prefetch_items(const std::vector<T>& items, size_t first, size_t count) {
-    const char* bytes = reinterpret_cast<const char*>(items.data());
-    const size_t end = std::min(first + count, items.capacity()) * sizeof(T);
-    for (size_t at = first * sizeof(T); at < end; at += 64) __builtin_prefetch(bytes + at);
+  static void prefetch_items(const std::vector<T>& items, size_t count) {
+    volley::prefetch(items.data(), std::min(count, items.capacity()) * sizeof(T));
   }
 
   int add_child(Game& game, int parent, int action) {

@@ -1,8 +1,10 @@
 """The actor's loop. While one group's request is in flight, another group is searched."""
 
 import logging
+import os
 import time
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 from volley import plugin
@@ -19,7 +21,7 @@ from .outbox import Outbox
 
 log = logging.getLogger(__name__)
 
-_UPKEEP_SECONDS = 0.2  # finished games wait this long too, and share a message and a disk write
+_UPKEEP_SECONDS = 0.1  # finished games wait this long too, and share a message and a disk write
 
 
 class Actor:
@@ -124,4 +126,9 @@ class Actor:
 
 
 def serve(link: Link, stop: StopRequest) -> None:
+    # Where actors fill the cores, one that wakes should not take a core from the threads that
+    # carry messages. On a CPU run it should, since the worker waits for its next request.
+    if link.config.device != "cpu":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     Actor(link).run(stop)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
+from volley import machine
 from volley.errors import Halt
 from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
@@ -44,7 +45,7 @@ class Learner:
         self._writer = StatusWriter(run, self._config)
         self._members = Members(self._writer.status, first_new_id=self._ids.last + 1)
         self._leases = Leases()
-        self._process = Process.of("learner")
+        self._process, self._cores = Process.of("learner"), machine.cores()
         self._roster = Roster(config_checksum=config_checksum(self._config.model_dump()))
         self._pushed: dict[int, tuple[int, float]] = {}  # by worker: the version, and when
         self._unsynced: dict[bytes, int] = {}  # by route: the actor that awaits an acknowledgement
@@ -183,7 +184,9 @@ class Learner:
             dispatchers=members.peers("dispatcher"),
             workers=members.peers("gpu_worker"),
             games=games,
-            groups=groups_each(games=games, most=fleet.groups, threads=threads, actors=actors),
+            groups=groups_each(
+                most=fleet.groups, threads=threads, actors=actors, cores=self._cores
+            ),
             config_checksum=old.config_checksum,
             hold=training.hold,
             directive=directive,

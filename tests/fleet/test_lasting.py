@@ -94,7 +94,7 @@ def test_a_service_under_docker_gives_up_after_four_false_starts(tmp_path, monke
     assert StartRecord("actor").begin()
 
 
-def test_a_small_share_is_one_group_only_where_other_actors_keep_the_worker_fed():
-    assert groups_each(games=16, most=3, threads=2, actors=32) == 1
-    assert groups_each(games=16, most=3, threads=2, actors=1) == 3
-    assert groups_each(games=512, most=2, threads=2, actors=32) == 2
+def test_actors_play_one_group_only_where_they_crowd_the_cores_and_keep_the_worker_fed():
+    assert groups_each(most=3, threads=2, actors=32, cores=2) == 1
+    assert groups_each(most=3, threads=2, actors=32, cores=32) == 3
+    assert groups_each(most=3, threads=16, actors=40, cores=16) == 2

@@ -12,7 +12,7 @@ from volley.fleet.bottleneck import find_bottleneck
 
 
 def ratios(m: Measurements) -> dict[str, float | None]:
-    stub_best = max(point.evaluations_per_second for point in m.stub_points)
+    stub_best = m.stub_best.evaluations_per_second
     crowded = max(p.evaluations_per_second for p in m.stub_points if p.actors == MANY_ACTORS)
     per_cpu_second = m.best.simulations_per_second / sum(m.best.cpu.values())
     return {

@@ -1,7 +1,9 @@
 """Which points `volley bench` measures, in what order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from statistics import fmean
+from typing import TypeVar
 
 from volley import machine, plugin
 from volley.bench.alone import BareNet, SearchRate, search_alone, simulations_per_game
@@ -10,6 +12,8 @@ from volley.config.recipe import Recipe
 from volley.config.schema import MOST_GROUPS, RunConfig
 from volley.config.settings import Settings
 from volley.nets.stub import StubModel
+
+T = TypeVar("T")
 
 MANY_ACTORS = 32
 NOISE = 0.05  # rates closer than this are not told apart
@@ -30,6 +34,7 @@ class Measurements:
     batch_sweep: list[Point]
     points: list[Point]  # on the real device, with training off; they include `batch_sweep`
     stub_points: list[Point]
+    stub_best: Point  # the fastest of those, measured again beside `search`
     best: Point
     confirmed: Point  # `best` with training on
 
@@ -39,6 +44,12 @@ def leanest_of_the_fastest(points: list[Point]) -> Point:
     top = max(point.evaluations_per_second for point in points)
     close = [p for p in points if p.evaluations_per_second >= top * (1 - NOISE / 2)]
     return min(close, key=lambda p: (p.actors + p.dispatchers, p.games, -p.evaluations_per_second))
+
+
+def _between(yardstick: Callable[[], T], point: Callable[[], Point]) -> tuple[Point, tuple[T, T]]:
+    """A machine's speed drifts, so a yardstick is measured both before and after its point."""
+    before, measured = yardstick(), point()
+    return measured, (before, yardstick())
 
 
 def sweep(
@@ -90,35 +101,40 @@ def sweep(
     settings = leanest_of_the_fastest(points).settings()
     points.append(point({"fleet.actors": 0, "fleet.dispatchers": 0, "fleet.games": base.games}))
     # The winner of many short trials was partly lucky, so both sides of a ratio are taken afresh.
-    best = point(settings, 2)
-    best_bare = net.rate(max(bare, key=bare.__getitem__), 2 * window)
+    best, best_bare = _between(
+        lambda: net.rate(max(bare, key=bare.__getitem__), window), lambda: point(settings, 2)
+    )
     # Training starts with the first finished games.
     first_games = min(best.games / best.games_per_second, 15 * window)
     confirmed = point(settings | {"fleet.training": True}, 6, warm_up=first_games)
 
     # Many actors take a while to deal their games and touch their memory.
     on_stub = {"device": "stub", "fleet.games": 0, "fleet.batch_rows": 1024}
-    search = search_alone(config, window, cores)
     stub_points = [
         point(
             on_stub | {"fleet.actors": actors, "fleet.dispatchers": dispatchers},
-            warm_up=window * actors / 12,
+            warm_up=window * actors / 24,
         )
-        for actors in sorted({1, min(cores, MANY_ACTORS), 8, MANY_ACTORS})
-        for dispatchers in (0, 1 + actors // 24)
+        for actors in sorted({1, min(cores + 1, MANY_ACTORS), 8, MANY_ACTORS})
+        for dispatchers in (1 + actors // 24, 0)
     ]
+    fastest = max(stub_points, key=lambda point: point.evaluations_per_second).settings()
+    stub_best, searches = _between(
+        lambda: search_alone(config, window / 2, cores), lambda: point(on_stub | fastest, 2)
+    )
     peer = plugin.part(config.algorithm, "report").peer_rate(config, net.weights, 1.5 * window)
     return Measurements(
         preset=recipe.name,
         machine=machine.describe(),
         backend=net.backend,
         bare_by_batch=bare,
-        bare=best_bare,
-        search=search,
+        bare=fmean(best_bare),
+        search=SearchRate(*map(fmean, zip(*map(astuple, searches), strict=True))),
         peer=peer,
         batch_sweep=batch_sweep,
         points=points,
         stub_points=stub_points,
+        stub_best=stub_best,
         best=best,
         confirmed=confirmed,
     )

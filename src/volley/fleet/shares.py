@@ -8,10 +8,9 @@ from typing import Any
 
 _SECONDS_IN_FLIGHT = 0.008  # of a worker's time, for each game's one request
 _FEWEST_GAMES = 64  # for each thread of a worker
-_WORTH_A_REQUEST = 64  # games
 _REQUESTS_PER_THREAD = 4  # of a worker, over the fleet: with more, none of them has to wait
-_MOST_GAMES = 16_384
-_MOST_GAMES_EACH = 768  # keeps an actor's trees within some tens of megabytes
+_MOST_GAMES = 32_768
+_MOST_GAMES_EACH = 1536  # keeps an actor's trees within some tens of megabytes
 
 
 def config_checksum(config: dict[str, Any]) -> int:
@@ -36,11 +35,12 @@ def games_each(*, wanted: int, worker_rate: float, threads: int, actors: int) ->
     return min(_MOST_GAMES_EACH, max(2, budget // actors))
 
 
-def groups_each(*, games: int, most: int, threads: int, actors: int) -> int:
+def groups_each(*, most: int, threads: int, actors: int, cores: int) -> int:
     """How many groups an actor plays its games in.
 
-    A request costs as much as dozens of rows. So where there are actors enough to keep the worker
-    fed, a small share is not split.
+    A second group keeps an actor busy while it waits, but halves its requests. Where there are
+    more actors than cores, another actor does that better, so long as the worker is still fed.
     """
-    needed = math.ceil(_REQUESTS_PER_THREAD * threads / max(1, actors))
-    return min(most, max(needed, games // _WORTH_A_REQUEST))
+    if actors <= 2 * cores:
+        return most
+    return min(most, math.ceil(_REQUESTS_PER_THREAD * threads / actors))

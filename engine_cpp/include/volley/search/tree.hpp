@@ -22,7 +22,8 @@ struct SearchSettings {
 };
 
 inline void prefetch(const void* start, size_t bytes) {
-  for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(static_cast<const char*>(start) + at);
+  for (size_t at = 0; at < bytes; at += 64)
+    __builtin_prefetch(static_cast<const char*>(start) + at);
 }
 
 template <class Game>

@@ -14,7 +14,7 @@ RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))
 FROM libraries AS package
 RUN python -m venv /opt/tools && /opt/tools/bin/pip install scikit-build-core pybind11 cmake ninja
 ENV PATH=/opt/tools/bin:$PATH
-ARG WHEEL="pip wheel --no-deps --no-build-isolation -Cbuild-dir=/build --wheel-dir /dist ."
+ARG WHEEL="pip wheel --no-deps --no-build-isolation --config-settings build-dir=/build -w /dist ."
 COPY engine_cpp engine_cpp
 RUN mkdir -p src/volley services && touch README.md && $WHEEL
 COPY README.md ./

@@ -28,7 +28,6 @@ x-volley: &volley
 services:
   learner:
     <<: *volley
-    pull_policy: build
     build:
       context: .
       dockerfile: deploy/Dockerfile

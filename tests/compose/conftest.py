@@ -44,9 +44,9 @@ class Stack:
         assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
         return done.stdout
 
-    def up(self, *flags, **replicas):
+    def up(self, **replicas):
         scales = [f"--scale={service}={count}" for service, count in replicas.items()]
-        self.compose("up", "--detach", *flags, *scales, *self.services)
+        self.compose("up", "--detach", *scales, *self.services)
 
     def containers(self, service):
         labels = [f"com.docker.compose.project={PROJECT}", f"com.docker.compose.service={service}"]
@@ -83,7 +83,14 @@ class Stack:
 
 @pytest.fixture(scope="session")
 def engine_stack():
-    return Stack()
+    stack = Stack()
+    # Without the image, the first `up` has to build it, as in a fresh clone.
+    with suppress(docker.errors.ImageNotFound):
+        stack.engine.images.get("volley:local").tag("volley", "earlier")
+        stack.engine.images.remove("volley:local")
+    yield stack
+    with suppress(docker.errors.APIError):
+        stack.engine.images.remove("volley:earlier")
 
 
 @pytest.fixture

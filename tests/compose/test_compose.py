@@ -56,10 +56,10 @@ def test_32_actors_on_the_stub_are_scraped_and_outlast_kills_pauses_and_rescalin
         games_go_on(stack, run)
 
     for actors, dispatchers in ((3, 0), (6, 3)):
-        stack.up("--no-build", actor=actors, dispatcher=dispatchers)
+        stack.up(actor=actors, dispatcher=dispatchers)
         stack.until(lambda n=actors: scraped(stack, actor=n))
         games = games_go_on(stack, run)
-    assert scraped(stack, dispatcher=3)
+    stack.until(lambda: scraped(stack, dispatcher=3))
     for role in ROLES:
         stack.until(lambda role=role: all(c.health == "healthy" for c in stack.containers(role)))
 
@@ -105,14 +105,14 @@ def test_a_run_that_ended_stays_down_and_the_services_follow_the_next_one(stack)
     assert learner.attrs["RestartCount"] == 0
 
     stack.variables = {"VOLLEY_DEVICE": "stub", "VOLLEY_FLAGS": "--minutes 0.3"}
-    stack.up("--no-build")
+    stack.up()
     assert stack.until(ended).attrs["RestartCount"] == 0
     stalled = next(rule["expr"] for rule in RULES["rules"] if rule["alert"] == "FleetStalled")
     stack.until(lambda: stack.query(stalled.replace("5m", "20s")) == [0])
 
     (actor,) = stack.containers("actor")
     stack.variables = {"VOLLEY_DEVICE": "stub", "VOLLEY_FLAGS": "--set search.simulations=8"}
-    stack.up("--no-build")
+    stack.up()
     games_go_on(stack, "amazons8-stub")
     assert stack.containers("actor") == [actor]
 

@@ -1,0 +1,27 @@
+"""Botzone's coordinates.
+
+A square there is `(x, y)` from the top left, and the first player starts at the top. Volley's first
+player starts at the bottom, so the rows are mirrored: `(0, 2)` is a3.
+"""
+
+from collections.abc import Sequence
+
+from volley.amazons.position import Move
+
+KEYS = ("x0", "y0", "x1", "y1", "x2", "y2")
+NO_MOVE = (-1,) * 6
+"""The first player's first request, and the reply of a player who has lost."""
+
+
+def to_botzone(move: Move, size: int) -> tuple[int, ...]:
+    """`x0 y0 x1 y1 x2 y2`."""
+    return tuple(n for square in move for n in (square % size, size - 1 - square // size))
+
+
+def from_botzone(numbers: Sequence[int], size: int) -> Move:
+    """Raises `ValueError` unless these are six coordinates on the board."""
+    if len(numbers) != len(KEYS) or not all(type(n) is int and 0 <= n < size for n in numbers):
+        raise ValueError(f"a move is six whole numbers from 0 to {size - 1}")
+    return Move(
+        *((size - 1 - y) * size + x for x, y in zip(numbers[::2], numbers[1::2], strict=True))
+    )

@@ -1,0 +1,92 @@
+"""Botzone's match logs, and the JSON or the lines that it gives a bot as input."""
+
+import json
+import re
+from functools import partial
+from itertools import chain, zip_longest
+from typing import Any
+
+from volley.amazons.botzone import KEYS, NO_MOVE, from_botzone
+from volley.amazons.records.transcript import Transcript, Written, plain, quoted
+from volley.errors import BadInput
+
+_OPENING = re.compile(r'^[ \t]*+(?=(?:\[\s*+)?\{\s*+")', re.M)
+_NUMBERS = re.compile(r"\s*+(?:-?[0-9]{1,9}+[\s,]*+)++")
+
+
+def read_json(text: str) -> list[Transcript]:
+    """One game, a list of games, or a game on each line."""
+    found, at = [], 0
+    while opening := _OPENING.search(text, at):
+        try:
+            value, at = json.JSONDecoder().raw_decode(text, opening.end())
+        except (ValueError, RecursionError) as error:
+            raise BadInput(f"The JSON is damaged or cut short: {error}.") from None
+        try:
+            bare_log = isinstance(value, list) and not {"log", "requests"} & value[0].keys()
+            games = [{"log": value}] if bare_log else value if isinstance(value, list) else [value]
+            found += [_log(game["log"]) if "log" in game else _input(game) for game in games]
+        except (KeyError, TypeError, AttributeError):
+            raise BadInput(
+                'The JSON is neither a Botzone match, with a "log" of outputs and responses, '
+                'nor a bot\'s input, with "requests" and "responses".'
+            ) from None
+    return found
+
+
+def read_lines(text: str) -> list[Transcript]:
+    """Six numbers a move. A number above them is the turn, which says where saved data begins."""
+    lines = [
+        (number, line, re.findall(r"-?[0-9]+", line))
+        for number, line in enumerate(plain(text).replace("\u2212", "-").split("\n"), 1)
+        if _NUMBERS.fullmatch(line) or len(re.findall(r"(?<!\S)[0-9](?!\S)", line)) > 3
+    ]
+    if not any(len(numbers) == len(KEYS) for _, _, numbers in lines):
+        return []
+    notes = []
+    if len(lines[0][2]) == 1:
+        turn, lines = int(lines[0][2][0]), lines[1:]
+        if len(lines) > 2 * turn - 1:
+            notes.append(f"Turn {turn} ends the moves, and the lines below it are saved data.")
+        lines = lines[: max(0, 2 * turn - 1)]
+    moves = [_written(line, number) for number, line, _ in lines]
+    return [Transcript(_without_first_request(moves), notes=notes)]
+
+
+def _input(turn: Any) -> Transcript:
+    pairs = zip_longest(turn["requests"], turn.get("responses", []))
+    moves = list(chain.from_iterable(pairs))
+    if moves and moves[-1] is None:
+        moves.pop()
+    return Transcript(_without_first_request(list(map(_written, moves))))
+
+
+def _log(log: Any) -> Transcript:
+    transcript = Transcript(refereed=True)
+    for entry in log:
+        if "output" in entry:
+            display = entry["output"].get("display")
+            winner = display.get("winner") if isinstance(display, dict) else None
+            transcript.winner = {"0": 0, "1": 1}.get(str(winner))
+            continue
+        reply = entry.get("0") or entry["1"]
+        if reply.get("verdict", "OK") == "OK":
+            transcript.moves.append(_written(reply.get("response", reply.get("raw"))))
+        else:
+            verdict = quoted(str(reply["verdict"]))
+            transcript.moves.append(Written(f"verdict {reply['verdict']}", None))
+            transcript.notes.append(f"Move {len(transcript.moves)} got the verdict {verdict}.")
+    return transcript
+
+
+def _written(move: Any, line: int | None = None) -> Written:
+    """From an object with the six keys, or a text of six numbers."""
+    text = " ".join(str(move.get(key)) for key in KEYS) if isinstance(move, dict) else str(move)
+    if not _NUMBERS.fullmatch(text := text.strip().partition("\n")[0]):
+        return Written.unreadable(text, "a move is six whole numbers", line)
+    numbers = tuple(map(int, re.findall(r"-?[0-9]+", text)))
+    return Written(text, None if numbers == NO_MOVE else partial(from_botzone, numbers), line)
+
+
+def _without_first_request(moves: list[Written]) -> list[Written]:
+    return moves[1:] if moves and moves[0].on is None else moves

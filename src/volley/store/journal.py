@@ -77,6 +77,19 @@ def read_newest(folder: Path, rows: int) -> Iterator[tuple[Experience, int]]:
             log.warning("%s is torn or damaged; only its sound records are used", path)
 
 
+def read_backwards(folder: Path) -> Iterator[tuple[Experience, int]]:
+    """Experience from the newest back, a shard at a time, with the running total of games."""
+    for path in reversed(numbered(folder, _SUFFIX).values()):
+        opening, shard = _opening(path), []
+        games = opening["games"] if opening else 0
+        for record in _records(path) if opening else ():
+            if isinstance(record, list):
+                experience = Experience(*record[2:])
+                games += experience.games
+                shard.append((experience, games))
+        yield from reversed(shard)
+
+
 class Journal:
     """The one writer. Every start begins a new shard, so a torn record is always a shard's last."""
 

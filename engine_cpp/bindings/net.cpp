@@ -114,6 +114,16 @@ py::array evaluate(const ResNet<N>& net, const Bytes& rows) {
   return replies;
 }
 
+// The last block's outputs for one row, [square][channel].
+template <int N>
+py::array trunk(const ResNet<N>& net, const Bytes& row) {
+  require(row.size() == net.row_bytes(), "the row has the wrong size");
+  typename ResNet<N>::Workspace space;
+  Reply<N> reply;
+  net.evaluate(row.data(), &reply, 1, space);
+  return py::array_t<float>({N * N, net.channels()}, space.trunk.data());
+}
+
 template <int N>
 void bind_board(py::module_ game) {
   game.def("convolve", &forward<N>, "boards"_a, "kernel"_a, "bias"_a, "skip"_a,
@@ -121,7 +131,10 @@ void bind_board(py::module_ game) {
   game.def("convolve_backward", &backward<N>, "boards"_a, "kernel"_a, "result"_a, "slopes"_a,
            "skip_slopes"_a.noconvert(), "bias_slopes"_a.noconvert(), "kernel_slopes"_a.noconvert(),
            "board_slopes"_a.noconvert());
-  py::class_<ResNet<N>>(game, "ResNet").def(py::init<Weights>()).def("__call__", &evaluate<N>);
+  py::class_<ResNet<N>>(game, "ResNet")
+      .def(py::init<Weights>())
+      .def("__call__", &evaluate<N>)
+      .def("trunk", &trunk<N>);
 }
 
 }  // namespace

@@ -11,16 +11,17 @@ _FIRST_PLAY_URGENCY = 0.2
 _MATCH = Search(candidates=12, q_scale=1.0, puct=0.4, reuse_tree=True)
 
 
-def _settings(config: Config, search: Search, simulations: int) -> Any:
-    return engine.native.SearchSettings(
-        simulations=simulations,
-        candidates=search.candidates,
-        q_scale=search.q_scale,
-        puct=search.puct,
-        fpu=_FIRST_PLAY_URGENCY,
-        reuse_tree=search.reuse_tree,
-        endgame_effort=_ENDGAME_EFFORT if config.search.exact_endgame else 0,
-    )
+def _settings(config: Config, search: Search, simulations: int) -> dict[str, float]:
+    """The fields of `SearchSettings`."""
+    return {
+        "simulations": simulations,
+        "candidates": search.candidates,
+        "q_scale": search.q_scale,
+        "puct": search.puct,
+        "fpu": _FIRST_PLAY_URGENCY,
+        "reuse_tree": search.reuse_tree,
+        "endgame_effort": _ENDGAME_EFFORT if config.search.exact_endgame else 0,
+    }
 
 
 def self_play(config: Config, seed: int) -> Any:
@@ -31,9 +32,14 @@ def self_play(config: Config, seed: int) -> Any:
         random_moves=search.random_moves,
         lookahead=config.train.lookahead,
     )
-    settings = _settings(config, search, search.simulations)
+    settings = engine.native.SearchSettings(**_settings(config, search, search.simulations))
     return engine.game(config.game).SelfPlay(settings, games, seed)
 
 
+def match_settings(config: Config, simulations: int) -> dict[str, float]:
+    return _settings(config, _MATCH, simulations)
+
+
 def thinker(config: Config, simulations: int) -> Any:
-    return engine.game(config.game).Thinker(_settings(config, _MATCH, simulations))
+    settings = engine.native.SearchSettings(**match_settings(config, simulations))
+    return engine.game(config.game).Thinker(settings)

@@ -57,13 +57,20 @@ class Classical {
     } while (!nodes_[0].proven && evaluated_ < evaluations && nodes_.size() < kMostNodes &&
              std::chrono::duration<double>(Clock::now() - started).count() < seconds);
     const Node* children = &nodes_[nodes_[0].first];
-    const auto merit = [](const Node& node) {
-      if (node.proven) return 1e9f * node.best;
-      return node.value() - kCaution / std::sqrt(float(node.visits) + 0.25f);
-    };
     return std::max_element(children, children + nodes_[0].children,
                             [&](const Node& a, const Node& b) { return merit(a) < merit(b); })
         ->move;
+  }
+
+  // After a `choose` that searched: calls `visit(move, value, visits)` from the best move down.
+  template <class F>
+  void each_choice(F visit) const {
+    if (nodes_.empty()) return;
+    const Node* first = &nodes_[nodes_[0].first];
+    std::vector<Node> children(first, first + nodes_[0].children);
+    std::stable_sort(children.begin(), children.end(),
+                     [](const Node& a, const Node& b) { return merit(a) > merit(b); });
+    for (const Node& child : children) visit(child.move, child.value(), child.visits);
   }
 
   long evaluated() const { return evaluated_; }
@@ -91,6 +98,11 @@ class Classical {
       return kMinimax * best + (1 - kMinimax) * sum / float(visits + 1);
     }
   };
+
+  static float merit(const Node& node) {
+    if (node.proven) return 1e9f * node.best;
+    return node.value() - kCaution / std::sqrt(float(node.visits) + 0.25f);
+  }
 
   void simulate(Position<N> position) {
     path_.assign(1, 0);

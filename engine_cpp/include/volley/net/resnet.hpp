@@ -47,6 +47,7 @@ class ResNet {
     for (Block& block : w_.blocks) transform(block.first), transform(block.second);
   }
 
+  int channels() const { return w_.stem.out; }
   int row_bytes() const { return w_.stem.in * Grid<N>::kPlaneBytes; }
 
   void evaluate(const uint8_t* rows, Reply<N>* replies, int positions, Workspace& space) const {

@@ -1,0 +1,90 @@
+"""What a player makes of a position: the chance to win, the best moves, and the territory."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from volley import engine
+from volley.alphazero.native import native_net
+from volley.alphazero.player import Entrant
+from volley.alphazero.search import match_settings
+from volley.amazons.position import Move, Position, rules
+from volley.errors import BadInput
+
+_ARROW = 3
+_HALF_WIN = 6  # squares: the lead that `classical` values at a half
+
+Ranking = list[tuple[Sequence[int], float, int]]
+"""Best first: a move's squares, its value in [-1, 1], and its visits."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    move: Move
+    win_chance: float  # the mover's, after this move
+    visits: int  # the fewer, the rougher the chance
+
+
+@dataclass(frozen=True)
+class Analysis:
+    win_chance: float  # the mover's
+    proven: bool
+    best: list[Candidate]  # best first; none once the game is over
+    territory: list[float] | None = None
+    """From a net, for each square: 1 if it will be White's, and -1 if Black's. 0 on an arrow."""
+
+
+class Analyst:
+    """Keeps nothing from one position to the next, so threads may share one."""
+
+    def __init__(self, player: Entrant, size: int) -> None:
+        if player.run is None and player.kind not in ("classical", "greedy"):
+            raise BadInput(f"{player.name} gives no win chances. Use RUN:N, classical:N or greedy.")
+        if player.size not in (None, size):
+            raise BadInput(
+                f"{player.kind} plays on {player.size}x{player.size}, "
+                f"and this game is on {size}x{size}."
+            )
+        self._player, self._rules = player, rules(size)
+        self._net: Any = native_net(*player.run) if player.run else None
+
+    def analyze(self, position: Position, *, best: int = 3) -> Analysis:
+        """With up to `best` moves."""
+        ranking, proven = ([], True) if position.lost else self._rank(position)
+        moves = [Candidate(Move(*move), (value + 1) / 2, visits) for move, value, visits in ranking]
+        return Analysis(
+            win_chance=moves[0].win_chance if moves else 0.0,
+            proven=proven,
+            best=moves[:best],
+            territory=self._territory(position),
+        )
+
+    def _rank(self, position: Position) -> tuple[Ranking, bool]:
+        """The moves, and whether the first one's value is proven."""
+        player, board = self._player, position.board
+        if player.run is None and player.kind == "greedy":
+            move = Move(*self._rules.greedy_move(board, 0))
+            after = position.after(move)
+            lead = -self._rules.terms(after.board)[0]
+            return [(move, 1 if after.lost else lead / (abs(lead) + _HALF_WIN), 1)], after.lost
+        if solved := self._rules.rank_solved(board):
+            return solved, True
+        count, seconds = player.budget.count, player.budget.seconds
+        if player.run is None:
+            return self._rules.rank_classically(board, count or 1 << 62, seconds or math.inf), False
+        # As much work as a match gives the three sub-moves, but all in one tree.
+        settings = engine.native.SearchSettings(**match_settings(player.run[0], 3 * count))
+        ranking, proven = self._rules.rank_by_net(board, settings, seconds, self._net)
+        return ranking, proven
+
+    def _territory(self, position: Position) -> list[float] | None:
+        if self._player.run is None:
+            return None
+        # The search has no use for the ownership head, so the engine's net stops short of it.
+        trunk, weights = self._net.trunk(self._rules.encode(position.board)), self._player.run[1]
+        owners = np.tanh(trunk @ weights["ownership.weight"][:, 0] + weights["ownership.bias"])
+        arrows = np.frombuffer(position.board, np.uint8)[: position.size**2] == _ARROW
+        return list(map(float, np.where(arrows, 0, -owners if position.mover else owners)))

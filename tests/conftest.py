@@ -1,10 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from harness import Launched
+from volley.cli.main import main
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -45,3 +47,18 @@ def train(launch, tmp_path):
         return launch("train", source, "--run", folder, *small, *quick, *arguments, folder=folder)
 
     return start
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `volley ARGUMENTS...` in this process, and returns the exit code, stdout and stderr."""
+    monkeypatch.setattr("os.environ", os.environ.copy())
+    monkeypatch.setattr("gc.freeze", lambda: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["volley", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run

@@ -32,7 +32,7 @@ def read_file(path: Path) -> str:
     if len(data) > LARGEST_BYTES:
         raise BadInput(_TOO_LARGE)
     text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-    if text is None:
+    if text is None or "\0" in str(text):
         raise BadInput("It is not text. Save the record as plain text, in UTF-8.")
     return str(text)
 
@@ -59,8 +59,12 @@ def _transcripts(text: str, size: int | None) -> list[Transcript]:
         raise BadInput(_TOO_LARGE)
     invisible = {ord(c): None for c in set(text) if unicodedata.category(c) == "Cf"}
     text = "\n".join(text.translate(invisible).splitlines())
-    found = botzone.read_json(text) or tags.read(text)
-    found = found or prose.read(text) or botzone.read_lines(text)
+    # Either may quote the other, in a comment or in a bot's debugging output.
+    as_json, as_tags = botzone.JSON_OPENING.search(text), tags.OPENING.search(text)
+    if as_json and not (as_tags and as_tags.start() < as_json.start()):
+        found = botzone.read_json(text)
+    else:
+        found = tags.read(text) or prose.read(text) or botzone.read_lines(text)
     if not found:
         raise BadInput(
             "No moves were found. Give moves such as d1-d7/g7, or SGF, GGF or a Botzone log."

@@ -10,16 +10,16 @@ from volley.amazons.botzone import KEYS, NO_MOVE, from_botzone
 from volley.amazons.records.transcript import Transcript, Written, plain, quoted
 from volley.errors import BadInput
 
-_OPENING = re.compile(r'^[ \t]*+(?=(?:\[\s*+)?\{\s*+")', re.M)
+JSON_OPENING = re.compile(r'(?:\[\s*+)?\{\s*+"\w++"\s*+:')
 _NUMBERS = re.compile(r"\s*+(?:-?[0-9]{1,9}+[\s,]*+)++")
 
 
 def read_json(text: str) -> list[Transcript]:
     """One game, a list of games, or a game on each line."""
     found, at = [], 0
-    while opening := _OPENING.search(text, at):
+    while opening := JSON_OPENING.search(text, at):
         try:
-            value, at = json.JSONDecoder().raw_decode(text, opening.end())
+            value, at = json.JSONDecoder().raw_decode(text, opening.start())
         except (ValueError, RecursionError) as error:
             raise BadInput(f"The JSON is damaged or cut short: {error}.") from None
         try:

@@ -45,6 +45,8 @@ class _Token:
 
 def read(text: str) -> list[Transcript]:
     text = plain(text)
+    if not re.search(rf"#\s?\[am\]|{MOVE}", text, re.IGNORECASE):
+        return []  # quickly, however long the text
     breaks = [found.start() for found in re.finditer("\n", text)]
     tokens = [
         _Token(str(found.lastgroup), found, 1 + bisect(breaks, found.start() - 1))

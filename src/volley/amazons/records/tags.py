@@ -12,7 +12,7 @@ from volley.amazons.records.transcript import Transcript, Written, plain, quoted
 from volley.errors import BadInput
 
 # A game opens with a bracket, unless its moves were copied without one.
-_OPENING = re.compile(r"(\(\s*+;\s*+[a-z]++\s*+\[)|(?:;\s*+|^[ \t]*+)[bw]\[", re.I | re.M)
+OPENING = re.compile(r"(\(\s*+;\s*+[a-z]++\s*+\[)|(?:;\s*+|^[ \t]*+)[bw]\[", re.I | re.M)
 _VALUE = r"\[((?:[^\\\]]|\\.)*+)\]"
 _TOKEN = re.compile(rf"[\s;]*+(?:([()])|([a-z]++)((?:\s*+{_VALUE})++))", re.I | re.S)
 _NAMED_MOVE = re.compile(rf"{MOVE}(?:/[^a-z]*)?", re.I)  # GGF adds an evaluation and a time
@@ -27,6 +27,7 @@ class _Game:
 
     tags: list[tuple[str, list[str], int]] = field(default_factory=list)
     variations: bool = False
+    beside: str = ""  # the text above and below it
 
 
 def read(text: str) -> list[Transcript]:
@@ -36,7 +37,9 @@ def read(text: str) -> list[Transcript]:
 def _games(text: str) -> Iterator[_Game]:
     at = counted = 0
     line = 1
-    while opening := _OPENING.search(text, at):
+    opening = OPENING.search(text)
+    above = text[: opening.start()] if opening else ""
+    while opening:
         at, game, depth, on_main_line = opening.start(), _Game(), int(not opening[1]), True
         while token := _TOKEN.match(text, at):
             at = token.end()
@@ -56,6 +59,8 @@ def _games(text: str) -> Iterator[_Game]:
         if depth and re.search(r"[\[\]]", rest := text[at:].lstrip("; \n")):
             line = 1 + text.count("\n", 0, len(text) - len(rest))
             raise BadInput(f"Line {line}: {quoted(rest)} is not a whole tag, such as B[djddgd].")
+        opening = OPENING.search(text, at)
+        game.beside, above = above + text[at : opening.start() if opening else None], ""
         yield game
 
 
@@ -74,6 +79,8 @@ def _transcript(game: _Game) -> Transcript:
             transcript.moves.append(Written.unreadable(f"{tag}[{values[0]}]", reason, line))
         elif tag in _SETUP:
             setup += [(_SETUP[tag], value) for value in values]
+        elif first and tag != "C" and re.fullmatch("[a-j]{6}", values[0]):
+            transcript.notes.append(f"Skipped {tag}[{values[0]}] on line {line}: it is not B or W.")
     if "BO" in info:
         transcript.start = _drawn(info["BO"])
     elif setup:
@@ -87,6 +94,8 @@ def _transcript(game: _Game) -> Transcript:
         transcript.winner = order.index(won[1])
     if game.variations:
         transcript.notes.append("Only the main line was read, and its variations are left out.")
+    if stray := re.search(MOVE, game.beside, re.I):
+        transcript.notes.append(f"Moves outside the tags, from {quoted(stray[0])}, are left out.")
     return transcript
 
 

@@ -1,0 +1,121 @@
+"""Games that the engine plays, written out in each form, and runs that need no training."""
+
+import json
+from functools import cache
+
+import numpy as np
+
+from harness import config_of
+from volley.amazons.position import Move, Position, rules
+from volley.store.run import Manifest, RunFolder
+from volley.store.weights import WeightsShelf, pack
+
+
+@cache
+def played(size, seed=0):
+    """A whole game of `greedy` against `random`."""
+    position, moves = Position.start(size), []
+    while not position.lost:
+        choose = rules(size).random_move if position.mover else rules(size).greedy_move
+        moves.append(Move(*choose(position.board, seed + len(moves))))
+        position = position.after(moves[-1])
+    return moves
+
+
+def spelled(size, pattern="{}-{}/{}", seed=0):
+    names = [f"{file}{rank}" for rank in range(size, 0, -1) for file in "abcdefghij"[:size]]
+    return [pattern.format(*(names[square] for square in move)) for move in played(size, seed)]
+
+
+def in_pairs(moves, line):
+    pairs = (moves[start : start + 2] for start in range(0, len(moves), 2))
+    return "".join(line.format(number, *pair, "") for number, pair in enumerate(pairs, 1))
+
+
+def sgf(size, colours="BW"):
+    letters = "abcdefghij"[:size]
+    points = [column + row for row in letters for column in letters]
+    nodes = [
+        f";{colours[index % 2]}[{''.join(points[square] for square in move)}]\n"
+        for index, move in enumerate(played(size))
+    ]
+    return f"(;FF[4]GM[18]SZ[{size}]P{colours[0]}[first]P{colours[1]}[second]\n{''.join(nodes)})\n"
+
+
+def ggf(size):
+    rows = str(Position.start(size)).split()[0].translate(str.maketrans(".WB", "-*O")).split("/")
+    moves = in_pairs(spelled(size, "{}-{}-{}"), "B[{1}/11.50/5.04]KB[hi]\nW[{2}//21.42]").upper()
+    board = f"{size} {' '.join(reversed(rows))} *"
+    return f"(;GM[Amazons]PC[GGS/ams]PB[first]PW[second]TY[{size}]BO[{board}]{moves};)\n"
+
+
+def contest(size):
+    moves = in_pairs(spelled(size, "{}{}({})"), "{}  {}  {}\n").upper()
+    return (
+        f"#[AM][先手参赛队 B1][后手参赛队 W2][先手胜][2018.08.03 14:00 合肥][2018 CCGC];\n{moves}"
+    )
+
+
+def on_botzone(size=8):
+    """The first player starts at the top there, so a rank is `y + 1`."""
+    squares = (move.split() for move in spelled(size, "{} {} {}"))
+    return [
+        [n for name in move for n in ("abcdefghij".index(name[0]), int(name[1:]) - 1)]
+        for move in squares
+    ]
+
+
+def keyed(numbers):
+    return dict(zip(["x0", "y0", "x1", "y1", "x2", "y2"], numbers, strict=True))
+
+
+def match_log(replies, winner):
+    log = []
+    for index, reply in enumerate(replies):
+        side = str(index % 2)
+        log.append({"output": {"command": "request", "content": {side: {}}, "display": None}})
+        answer = reply if isinstance(reply, dict) else {"verdict": "OK", "response": keyed(reply)}
+        log.append({side: {"time": 903, "debug": "best d1-d7/g7 ;B[aabbcc]", **answer}})
+    log.append({"output": {"command": "finish", "content": {}, "display": {"winner": winner}}})
+    return {"_id": "0", "log": log}
+
+
+def forms(size):
+    numbers = on_botzone(size)
+    asked = [[-1] * 6, *numbers[: (len(numbers) - 1) // 2 * 2]]
+    turn = {"requests": list(map(keyed, asked[::2])), "responses": list(map(keyed, asked[1::2]))}
+    olympiad = in_pairs(spelled(size, "{}-{} ({})"), "{}. {} {}\n")
+    return {
+        "little golem": "\n".join(spelled(size)) + "\n",
+        "numbered": " ".join(f"{n}.{move}" for n, move in enumerate(spelled(size), 1)),
+        "olympiad": olympiad,
+        "olympiad, tight": olympiad.replace(" ", "").replace("\n", ""),
+        "sgf": sgf(size),
+        "sgf, swapped": sgf(size, "WB"),
+        "ggf": ggf(size),
+        "contest": contest(size),
+        "botzone log": json.dumps(match_log(numbers, 0), indent=1),
+        "botzone lines": "".join(" ".join(map(str, move)) + "\n" for move in numbers),
+        "botzone input": json.dumps(turn),
+    }
+
+
+def made_run(path, settings=None):
+    """A run's folder with only its manifest."""
+    run, config = RunFolder(path), config_of(settings).model_dump()
+    path.mkdir(parents=True)
+    run.save(Manifest(id="0", created="", machine={}, preset="", file={}, sized=[], config=config))
+    return run
+
+
+def untrained_run(path):
+    """A 6x6 run whose one version is a random net of one block."""
+    run, rng = made_run(path, {"net.blocks": 1, "net.channels": 16}), np.random.default_rng(0)
+    layers = {"stem": (3, 3, 32, 16), "blocks.0.first": (3, 3, 16, 16), "blocks.0.second": (16, 16)}
+    layers |= {"ownership": (16, 1), "hidden": (48, 64), "outcome": (112, 3)}
+    shapes = {"policy": (16, 3), "blocks.0.pooling": (16, 16)}
+    for name, shape in layers.items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[-1:]}
+    weights = {name: rng.normal(0, 0.07, shape).astype("f4") for name, shape in shapes.items()}
+    WeightsShelf(run).put(1, pack({"net": weights}))
+    return run

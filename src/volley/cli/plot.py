@@ -1,0 +1,108 @@
+"""`volley plot`."""
+
+import json
+import sys
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from volley.errors import BadInput
+from volley.flags import Json
+from volley.plot.curves import CSV_OPENING, Axis, Curve, History, as_csv, curve
+from volley.plot.groups import experiments
+from volley.store.metrics import read_metrics
+from volley.store.run import RunFolder
+
+commands = Typer()
+
+_DEFAULTS = ("elo", "loss/total", "games_per_second")  # the first that the runs have
+
+
+@commands.command()
+def plot(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Live or stopped runs.")],
+    metric: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A metric, or a pattern such as 'loss/*'. Repeatable. "
+            "Default: elo, or else the total loss.",
+        ),
+    ] = None,
+    x: Annotated[Literal["games", "time"], Option("--x", help="The horizontal axis.")] = "games",
+    out: Annotated[
+        Path, Option(metavar="FILE", help="A .png or a .pdf. The CSV is written beside it.")
+    ] = Path("plot.png"),
+    separate: Annotated[
+        bool, Option("--separate", help="Draw every run alone, with no mean over seeds.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Draw learning curves, with the mean and spread over seeds, and write them as CSV."""
+    kind = out.suffix.lower().removeprefix(".")
+    if kind not in ("png", "pdf"):
+        raise BadInput(f"--out {out}: end the name in .png or .pdf. The CSV is written beside it.")
+    folders = list({path.resolve(): RunFolder(path) for path in runs}.values())
+    histories = {run: _history(run) for run in folders}
+    metrics = _metrics(metric, histories)
+    folders = [run for run in folders if any(line.keys() & metrics for line in histories[run])]
+    groups = {str(run): [run] for run in folders} if separate else experiments(folders)
+    axis: Axis = "games" if x == "games" else "minutes"
+    curves = [
+        found
+        for name in metrics
+        for label, seeds in groups.items()
+        if (found := curve(label, [histories[run] for run in seeds], name, axis))
+    ]
+    if not curves:
+        raise BadInput("There is nothing to draw: every value is infinite or not a number.")
+    table = _save(curves, axis, out, kind)
+    if as_json:
+        ends = [
+            {"metric": c.metric, "name": c.name, "runs": list(map(str, groups[c.name]))}
+            | {"last": {axis: c.x[-1], "mean": c.mean[-1], "runs": int(c.runs[-1])}}
+            for c in curves
+        ]
+        print(json.dumps({"picture": str(out), "csv": str(table), "curves": ends}))
+    else:
+        print(f"Wrote {out} and {table}.")
+
+
+def _history(run: RunFolder) -> History:
+    run.manifest()
+    path = run / "metrics.jsonl"
+    return list(read_metrics(path)) if path.exists() else []
+
+
+def _metrics(patterns: list[str] | None, histories: dict[RunFolder, History]) -> list[str]:
+    """The metrics to draw. Says which runs lack one."""
+    held = {run: set[str]().union(*history) for run, history in histories.items()}
+    known = sorted(set[str]().union(*held.values()))
+    if not known:
+        raise BadInput(f"There are no metrics yet in {', '.join(map(str, histories))}.")
+    chosen = []
+    for pattern in patterns or [next((name for name in _DEFAULTS if name in known), known[0])]:
+        if not (names := [name for name in known if fnmatchcase(name.lower(), pattern.lower())]):
+            raise BadInput(f"--metric {pattern}: no run has it. Choose from {', '.join(known)}.")
+        chosen += [name for name in names if name not in chosen]
+    for run, names_held in held.items():
+        if lacking := [name for name in chosen if name not in names_held]:
+            print(f"{run} has no {', '.join(lacking)}, and is left out there.", file=sys.stderr)
+    return chosen
+
+
+def _save(curves: list[Curve], axis: Axis, out: Path, kind: str) -> Path:
+    from volley.plot.picture import draw
+
+    table = out.with_suffix(".csv")
+    try:
+        if table.exists() and not table.read_bytes().startswith(CSV_OPENING.encode()):
+            raise BadInput(f"{table} is not from a plot, and would be lost. Give another --out.")
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_bytes(draw(curves, axis, kind))
+        table.write_text(as_csv(curves, axis), encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise BadInput(f"{error.filename or out} cannot be written: {error.strerror}.") from None
+    return table

@@ -1,0 +1,1 @@
+"""Learning curves across runs and seeds, for `volley plot`."""

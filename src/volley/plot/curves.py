@@ -1,0 +1,89 @@
+"""From runs' metrics to curves, each with its mean and spread."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from volley.plugin import Array
+
+History = Sequence[Mapping[str, float]]
+"""A run's lines of metrics, oldest first."""
+Axis = Literal["games", "minutes"]
+
+CSV_OPENING = "metric,curve,"
+_MOST_POINTS = 1000  # in a mean over several runs
+
+
+@dataclass(frozen=True)
+class Series:
+    """One metric of one run. `x` rises strictly."""
+
+    x: Array
+    y: Array
+
+    def at(self, x: Array) -> Array:
+        """Interpolated, and NaN outside of what the run covers."""
+        return np.interp(x, self.x, self.y, left=np.nan, right=np.nan)
+
+
+@dataclass(frozen=True)
+class Curve:
+    metric: str
+    name: str
+    seeds: list[Series]
+    x: Array
+    runs: Array  # how many of the seeds reach each x
+    mean: Array
+    std: Array  # NaN where there is one run
+    low: Array  # the lowest and the highest seed, or a lone run's own interval
+    high: Array
+
+
+def series(history: History, metric: str, axis: Axis) -> Series | None:
+    points: list[tuple[float, float]] = []
+    for line in history:
+        if not math.isfinite(value := line.get(metric, math.nan)):
+            continue
+        x = line["games"] if axis == "games" else line["seconds"] / 60
+        # After a crash, training time goes back to the checkpoint's, and what lay beyond is void.
+        while points and points[-1][0] >= x:
+            points.pop()
+        points.append((x, value))
+    return Series(*np.array(points, float).T) if points else None
+
+
+def curve(name: str, histories: Sequence[History], metric: str, axis: Axis) -> Curve | None:
+    """Over those of the runs that have the metric."""
+    seeds = [found for history in histories if (found := series(history, metric, axis))]
+    if not seeds:
+        return None
+    x = np.unique(np.concatenate([seed.x for seed in seeds]))
+    if len(seeds) > 1 and len(x) > _MOST_POINTS:
+        ends = [seed.x[end] for seed in seeds for end in (0, -1)]
+        x = np.union1d(x[:: math.ceil(len(x) / _MOST_POINTS)], ends)
+    values = np.ma.masked_invalid([seed.at(x) for seed in seeds])
+    runs = values.count(axis=0)
+    mean, low, high = (a.data for a in (values.mean(0), values.min(0), values.max(0)))
+    if len(seeds) == 1:
+        lines = [line for history in histories for line in history if metric in line]
+        lower, upper = (series(lines, f"{metric}_{end}", axis) for end in ("low", "high"))
+        if lower and upper:
+            low, high = lower.at(x), upper.at(x)
+    std = np.where(runs > 1, values.std(axis=0, ddof=1).data, np.nan)
+    return Curve(metric, name, seeds, x, runs, mean, std, low, high)
+
+
+def as_csv(curves: Iterable[Curve], axis: Axis) -> str:
+    text = io.StringIO(f"{CSV_OPENING}{axis},runs,mean,std,low,high\n")
+    text.seek(0, io.SEEK_END)
+    for c in curves:
+        csv.writer(text, lineterminator="\n").writerows(
+            [c.metric, c.name, *("" if math.isnan(n) else f"{n:.12g}" for n in figures)]
+            for figures in zip(c.x, c.runs, c.mean, c.std, c.low, c.high, strict=True)
+        )
+    return text.getvalue()

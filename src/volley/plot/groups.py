@@ -1,0 +1,38 @@
+"""Which runs are seeds of one experiment, and what each experiment is called."""
+
+import os
+from collections.abc import Sequence
+
+from volley.config.settings import Settings, flatten, within
+from volley.store.run import RunFolder
+
+# The horizon follows --minutes, and seeds may be trained for different times.
+_INCIDENTAL = ("seed", "horizon_minutes", "store", "limits")
+_MOST_DIFFERENCES = 2  # that a name spells out
+
+
+def experiments(runs: Sequence[RunFolder]) -> dict[str, list[RunFolder]]:
+    """By name: the runs that share their settings, apart from the seed."""
+    chosen = [_chosen(run) for run in runs]
+    kinds = [settings for index, settings in enumerate(chosen) if settings not in chosen[:index]]
+    keys = [k for k in kinds[0] if len({str(kind.get(k, kinds[0][k])) for kind in kinds}) > 1]
+    named = {}
+    for kind in kinds:
+        seeds = [run for run, settings in zip(runs, chosen, strict=True) if settings == kind]
+        name = str(seeds[0])
+        if len(seeds) > 1:
+            name = f"{os.path.commonprefix(list(map(str, seeds)))}*"  # noqa: RUF071
+            name = name if name not in named and name != "*" else f"{seeds[0]} and others"
+        if 0 < len(keys) <= _MOST_DIFFERENCES:
+            name += "".join(f", {key}={kind.get(key, 'auto')}" for key in keys)
+        named[name] = seeds
+    return named
+
+
+def _chosen(run: RunFolder) -> Settings:
+    """The settings that make it the experiment that it is."""
+    manifest = run.manifest()
+    settings = flatten(manifest.resolved().config.model_dump())
+    ignored = (*_INCIDENTAL, *manifest.sized)
+    chosen = {key: value for key, value in settings.items() if not within(key, ignored)}
+    return chosen | {"from": manifest.origin is not None}

@@ -1,0 +1,87 @@
+import csv
+import json
+import zlib
+from pathlib import Path
+
+import pytest
+
+from samples import made_run
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def measured(name, lines, **settings):
+    """A line is the games, and then its figures. A game takes 6 seconds unless they say not."""
+    with (made_run(Path(name), settings) / "metrics.jsonl").open("w") as file:
+        for games, figures in lines.items():
+            line = {"games": games, "seconds": 6 * games} | figures
+            print(json.dumps(line | {"crc32": zlib.crc32(json.dumps(line).encode())}), file=file)
+        file.write('{"games": 99')  # as in a live run
+
+
+def rows(*columns):
+    with Path("plot.csv").open() as file:
+        return [[row[column] for column in columns] for row in csv.DictReader(file)]
+
+
+def test_seeds_of_different_lengths_are_averaged_as_far_as_each_goes(command):
+    measured("s1", {0: {"elo": 0}, 20: {"elo": 200}}, seed=1)
+    measured("s2", {0: {"elo": 0}, 10: {"elo": 300}, 30: {"elo": 500}}, seed=2, horizon_minutes=9)
+    code, printed, _ = command("plot", "s1", "s2", "./s1", "--json")
+    assert code == 0 and Path("plot.png").read_bytes().startswith(b"\x89PNG")
+    assert [curve["runs"] for curve in json.loads(printed)["curves"]] == [["s1", "s2"]]
+    assert rows("games", "runs", "mean", "low", "high") == [
+        ["0", "2", "0", "0", "0"],
+        ["10", "2", "200", "100", "300"],
+        ["20", "2", "300", "200", "400"],
+        ["30", "1", "500", "500", "500"],
+    ]
+    spreads = [std for (std,) in rows("std")]
+    assert float(spreads[1]) == pytest.approx(100 * 2**0.5) and spreads[3] == ""
+    command("plot", "s1", "s2", "--separate")
+    assert [name for (name,) in rows("curve")] == ["s1"] * 2 + ["s2"] * 3
+
+
+def test_other_settings_make_another_curve_and_a_run_without_the_metric_is_named(command):
+    measured("$a_{$", {1: {"elo": 5, "elo_low": 2, "elo_high": 9}}, **{"net.blocks": 1})
+    measured("b", {1: {"elo": 7}}, **{"net.blocks": 3})
+    measured("c", {1: {"loss/total": 1}}, **{"net.blocks": 3})
+    code, _, said = command("plot", "$a_{$", "b", "c", "--out", "plot.pdf")
+    assert code == 0 and Path("plot.pdf").read_bytes().startswith(b"%PDF")
+    assert "c has no elo" in said
+    assert rows("curve", "mean", "low", "high") == [
+        ["$a_{$, net.blocks=1", "5", "2", "9"],
+        ["b, net.blocks=3", "7", "7", "7"],
+    ]
+
+
+def test_time_that_a_crash_took_back_and_values_that_are_no_numbers_are_left_out(command):
+    lines = {10: {"loss/a": 1, "loss/b": 5}, 20: {"loss/a": 2}, 30: {"loss/a": float("nan")}}
+    measured("run", lines | {40: {"loss/a": 3, "seconds": 90}})
+    assert command("plot", "run", "--metric", "loss/*", "--x", "time")[0] == 0
+    expected = [["loss/a", "1", "1"], ["loss/a", "1.5", "3"], ["loss/b", "1", "5"]]
+    assert rows("metric", "minutes", "mean") == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("run --metric loss", "Choose from games, loss/total, seconds"),
+        ("run --out plot.jpg", ".png or .pdf"),
+        ("run --out mine.png", "mine.csv is not from a plot"),
+        ("run --out mine.csv/plot.png", "cannot be written"),
+        ("run nowhere", "nowhere is not a Volley run"),
+        ("new", "no metrics yet"),
+    ],
+)
+def test_bad_input_gets_one_message_and_writes_nothing(command, arguments, cause):
+    measured("run", {1: {"loss/total": 1}})
+    made_run(Path("new"))
+    Path("mine.csv").write_text("precious")
+    code, printed, said = command("plot", *arguments.split())
+    assert (code, printed, said.count("\n")) == (2, "", 1) and cause in said
+    assert sorted(path.name for path in Path().iterdir()) == ["mine.csv", "new", "run"]
+    assert Path("mine.csv").read_text() == "precious"

@@ -1,9 +1,12 @@
 """Volley trains game-playing agents on one fleet of actors, dispatchers, a worker and a learner.
 
-The public interface is the `volley` command. Modules of this package are internal.
+The public interface is the `volley` command and the names below. The modules are internal.
 """
 
 from importlib.metadata import version
 
+from volley.api import load_player, train
+from volley.errors import BadInput, Failure
+
 __version__ = version("volley-rl")
-__all__ = ["__version__"]
+__all__ = ["BadInput", "Failure", "__version__", "load_player", "train"]

@@ -2,13 +2,17 @@
 
 from typer import Typer
 
-from volley.alphazero.commands import match
+from volley.alphazero.api import RunPlayer
+from volley.alphazero.commands import match, records
 from volley.alphazero.config import MODEL, Config
 from volley.plugin import Evaluation, Tensors
 from volley.store.run import RunFolder
 
 commands = Typer()
 commands.add_typer(match.commands)
+commands.add_typer(records.commands)
+
+load_player = RunPlayer
 
 
 def evaluate(run: RunFolder, version: int, *, named: bool, games: int, seed: int) -> Evaluation:

@@ -1,10 +1,10 @@
-#include <chrono>
 #include <tuple>
 
 #include "bindings.hpp"
 #include "volley/amazons/classical.hpp"
 #include "volley/amazons/game.hpp"
 #include "volley/search/analyst.hpp"
+#include "volley/search/thinker.hpp"
 
 namespace volley::bindings {
 namespace {
@@ -47,34 +47,30 @@ Ranking rank_classically(const std::string& board, long evaluations, double seco
   return ranking;
 }
 
-// Searches for `settings.simulations` or for `seconds`, whichever is above 0. Also says whether the
-// position was solved.
+// Also says whether the first value is proven. If the move is forced, there is no ranking.
 template <int N>
 std::pair<Ranking, bool> rank_by_net(const std::string& board, const SearchSettings& settings,
                                      double seconds, const py::function& evaluate) {
   using Game = amazons::Game<N>;
-  using Clock = std::chrono::steady_clock;
-  const auto started = Clock::now();
-  Analyst<Game> analyst(settings, to_analyse<N>(board));
-  const auto in_budget = [&] {
-    return analyst.simulations() < settings.simulations ||
-           std::chrono::duration<double>(Clock::now() - started).count() < seconds;
-  };
-  Bytes rows({Analyst<Game>::kWidth, kRowBytes<Game>});
+  Thinker<Game> thinker(settings);
+  Analyst<Game> analyst;
+  thinker.begin({to_analyse<N>(board)}, seconds);
+  Bytes rows({thinker.most_rows(), kRowBytes<Game>});
   uint8_t* data = rows.mutable_data();
-  while (!analyst.finished() && (in_budget() || analyst.choices().empty())) {
+  const auto watch = [&](auto& tree, const auto& actions) { analyst.watch(tree, actions); };
+  while (const int asked = without_gil([&] { return thinker.gather(data, watch); })) {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    const int asked = without_gil([&] { return analyst.gather(data); });
-    if (asked == 0) continue;
     const py::array replies = evaluate(rows[py::slice(0, asked, 1)]);
     require(size_t(replies.nbytes()) == size_t(asked) * sizeof(Reply<N>) &&
                 (replies.flags() & py::array::c_style),
             "the replies do not match the rows");
-    analyst.absorb(static_cast<const Reply<N>*>(replies.data()));
+    thinker.absorb(static_cast<const Reply<N>*>(replies.data()));
   }
+  if (!analyst.searched()) return {};
+  const auto choices = analyst.ranking(thinker.actions(0));
   Ranking ranking;
-  for (const auto& c : analyst.choices()) ranking.push_back({c.actions, c.value, c.visits});
-  return {ranking, analyst.solved()};
+  for (const auto& c : choices) ranking.push_back({c.actions, c.value, c.visits});
+  return {ranking, choices[0].exact};
 }
 
 }  // namespace

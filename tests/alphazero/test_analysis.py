@@ -6,6 +6,7 @@ import pytest
 from samples import played, untrained_run
 from volley.alphazero.analysis import Analyst
 from volley.alphazero.player import entrant, load_run
+from volley.amazons.players import Turn
 from volley.amazons.position import Move, Position, rules
 from volley.errors import BadInput
 
@@ -54,6 +55,7 @@ def test_the_best_moves_are_legal_and_distinct_through_a_whole_game(run, player)
     "text",
     [
         "WWWxxx/xxxxxx/xW..xx/xx.Bxx/xxxxxx/BBBxxx",
+        "WWWxxx/xxxxxx/xxW.Bx/xxxxxx/xxxxxx/BBBxxx",  # each has one move
         "WWWxxx/xxxxxx/xW..Bx/xxxxxx/xxxxxx/BBBxxx",
         "WWWxxx/xxxxxx/W..xB./xxxxx./xxxxxx/BBBxxx",
         "WWWxxx/xxxxxx/W.B.../xxxxxx/xxxxxx/BBBxxx",
@@ -69,11 +71,12 @@ def test_small_endgames_get_minimaxs_verdict_for_either_mover(run, player, text)
         assert mover_wins(position.after(analysis.best[0].move)) != mover_wins(position)
 
 
-def test_classicals_best_move_is_the_one_that_it_plays():
-    analyst = Analyst(entrant("classical:5000"), 6)
+@pytest.mark.parametrize("name", ["greedy", "classical:5000", "{}:20"])
+def test_the_best_move_is_the_one_that_the_player_makes_in_a_match(run, name):
+    player = entrant(name.format(run))
+    analyst, make = Analyst(player, 6), player.on(6)
     for position in positions()[:-1]:
-        move = rules(6).Classical().choose(position.board, 5000, 1e9, 0)
-        assert analyst.analyze(position).best[0].move == move
+        assert [analyst.analyze(position).best[0].move] == make().moves([Turn(position, (), 0)])
 
 
 def test_the_territory_is_torchs_ownership_seen_by_white(run):

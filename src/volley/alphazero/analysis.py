@@ -32,7 +32,7 @@ class Candidate:
 class Analysis:
     win_chance: float  # the mover's
     proven: bool
-    best: list[Candidate]  # best first; none once the game is over
+    best: list[Candidate]  # the move that it would play, then others; none once the game is over
     territory: list[float] | None = None
     """From a net, for each square: 1 if it will be White's, and -1 if Black's. 0 on an arrow."""
 
@@ -75,10 +75,17 @@ class Analyst:
         count, seconds = player.budget.count, player.budget.seconds
         if player.run is None:
             return self._rules.rank_classically(board, count or 1 << 62, seconds or math.inf), False
-        # As much work as a match gives the three sub-moves, but all in one tree.
-        settings = engine.native.SearchSettings(**match_settings(player.run[0], 3 * count))
+        settings = engine.native.SearchSettings(**match_settings(player.run[0], count))
         ranking, proven = self._rules.rank_by_net(board, settings, seconds, self._net)
-        return ranking, proven
+        return (ranking, proven) if ranking else self._rank_forced(position)
+
+    def _rank_forced(self, position: Position) -> tuple[Ranking, bool]:
+        """An only move is not searched, so its value is that of the position after it."""
+        move = Move(*self._rules.random_move(position.board, 0))
+        if (after := position.after(move)).lost:
+            return [(move, 1, 1)], True
+        ((_, value, visits), *_), proven = self._rank(after)
+        return [(move, -value, visits)], proven
 
     def _territory(self, position: Position) -> list[float] | None:
         if self._player.run is None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from volley.alphazero.analysis import Analyst
 from volley.alphazero.player import entrant
 from volley.amazons.notation import SIDES, fault, read_move, write_move, write_square
-from volley.amazons.players import Turn
 from volley.amazons.position import Position
 from volley.amazons.records import read_record
 from volley.errors import BadInput
@@ -32,15 +31,12 @@ class RunPlayer:
         player = entrant(f"{run}:{budget}")
         assert player.size
         self.size: int = player.size
-        self._make, self._analyst = player.on(self.size), Analyst(player, self.size)
+        self._analyst = Analyst(player, self.size)
 
     def move(self, game: Game = ()) -> str | None:
         """The move that it would play in a match, or None if the game is over."""
-        position = self._position(game)
-        if position.lost:
-            return None
-        (move,) = self._make().moves([Turn(position, (), seed=0)])
-        return write_move(move, self.size)
+        best = self._analyst.analyze(self._position(game)).best
+        return write_move(best[0].move, self.size) if best else None
 
     def evaluate(self, game: Game = ()) -> Evaluation:
         position = self._position(game)

@@ -1,12 +1,13 @@
-// Searches one position by PUCT, and reports every whole move that it tried. Like Thinker, it
-// alternates `gather` and `absorb`, and leaves the net to its caller.
+// Watches a Thinker choose one move, and keeps every whole move that its search tried. So the best
+// move is the one that would be played, and the others come at no cost.
 #pragma once
 
 #include <algorithm>
-#include <tuple>
+#include <cmath>
+#include <map>
 #include <vector>
 
-#include "volley/search/puct.hpp"
+#include "volley/search/tree.hpp"
 
 namespace volley {
 
@@ -15,78 +16,66 @@ class Analyst {
   using Node = typename Tree<Game>::Node;
 
  public:
-  static constexpr int kSize = Game::kSize;
-  static constexpr int kWidth = 16;  // the most leaves in a batch
-
   struct Choice {
     std::vector<int> actions;
-    float value;  // for the position's mover
-    int visits;
-    bool exact;
+    float value = 0;  // for the position's mover
+    int visits = 0;
+    bool exact = false;
   };
 
-  // The position must have a legal action.
-  Analyst(const SearchSettings& search, const Position<kSize>& position)
-      : search_(search), game_(search.endgame_effort) {
-    tree_.reset(position);
+  // Takes the tree of each sub-move once it is searched, with the actions that lead to its root.
+  void watch(Tree<Game>& tree, const std::vector<int>& actions) {
+    if (!searched_) solved_ = tree.root().exact;
+    searched_ = true;
+    value_ = tree.root().value();
+    collect(tree, tree.root(), actions);
   }
 
-  int simulations() { return tree_.root().visits; }
-  bool solved() { return tree_.root().exact; }
-  bool finished() { return solved() || tree_.size() >= kMostNodes; }
+  // False if every sub-move was forced, so that nothing is known of the move's value.
+  bool searched() const { return searched_; }
 
-  // Writes at most `kWidth` rows, and returns how many. Some simulations need none.
-  int gather(uint8_t* rows) {
-    waiting_ = puct::gather(tree_, game_, search_, leaves_, kWidth);
-    for (int i = 0; i < waiting_; ++i) {
-      Game::encode(tree_.node(leaves_[i]).state, rows + i * kRowBytes<Game>);
+  // The move that was played, then the others by a cautious estimate. The first is `exact` only if
+  // the position's own value is proven.
+  std::vector<Choice> ranking(const std::vector<int>& played) const {
+    std::vector<Choice> choices{{played, value_}};
+    for (const auto& [actions, choice] : tried_) {
+      (actions == played ? choices[0] : choices.emplace_back()) = choice;
     }
-    return waiting_;
-  }
-
-  void absorb(const Reply<kSize>* replies) {
-    for (int i = 0; i < waiting_; ++i) tree_.expand(leaves_[i], replies[i]);
-  }
-
-  // Proven wins first and proven losses last, and otherwise by visits. A young tree may have none.
-  std::vector<Choice> choices() {
-    std::vector<Choice> found;
-    collect(tree_.root(), {}, found);
-    const auto rank = [](const Choice& c) {
-      return std::make_tuple(c.exact ? c.value : 0, c.visits, c.value);
+    choices[0].exact &= solved_ || choices[0].value > 0;
+    const auto merit = [](const Choice& c) {
+      return c.exact ? 2 * c.value : c.value - kCaution / std::sqrt(float(c.visits));
     };
-    std::stable_sort(found.begin(), found.end(),
-                     [&](const Choice& a, const Choice& b) { return rank(a) > rank(b); });
-    return found;
+    std::stable_sort(choices.begin() + 1, choices.end(),
+                     [&](const Choice& a, const Choice& b) { return merit(a) > merit(b); });
+    return choices;
   }
 
  private:
-  static constexpr size_t kMostNodes = 1 << 21;
+  static constexpr float kCaution = 0.5f;
 
-  void collect(const Node& at, const std::vector<int>& before, std::vector<Choice>& found) {
-    for (const auto& edge : tree_.edges(at)) {
-      if (tree_.visits(edge) == 0) continue;
+  void collect(Tree<Game>& tree, const Node& at, const std::vector<int>& before) {
+    for (const auto& edge : tree.edges(at)) {
+      if (tree.visits(edge) == 0) continue;
       // Forced actions have no nodes, so they are played again here.
       std::vector<int> actions = before;
-      Position<kSize> state = at.state;
+      auto state = at.state;
       for (int action = edge.action;; action = lowest(Game::legal(state))) {
         Game::play(state, action);
         actions.push_back(action);
         if (state.mover != at.state.mover || count(Game::legal(state)) != 1) break;
       }
-      const Node& child = tree_.node(edge.child);
+      const Node& child = tree.node(edge.child);
       if (state.mover == at.state.mover) {
-        collect(child, actions, found);
+        collect(tree, child, actions);
       } else {
-        found.push_back({actions, tree_.q(at, edge), child.visits, child.exact});
+        tried_[actions] = {actions, tree.q(at, edge), child.visits, child.exact};
       }
     }
   }
 
-  SearchSettings search_;
-  Game game_;
-  Tree<Game> tree_;
-  int leaves_[kWidth], waiting_ = 0;
+  std::map<std::vector<int>, Choice> tried_;
+  bool searched_ = false, solved_ = false;
+  float value_ = 0;  // of the last root, for a move that the clock left untried
 };
 
 }  // namespace volley

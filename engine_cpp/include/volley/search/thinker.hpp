@@ -42,10 +42,19 @@ class Thinker {
 
   // Writes at most `most_rows()` rows, and returns how many: none once every move is chosen.
   int gather(uint8_t* rows) {
+    return gather(rows, [](Tree<Game>&, const std::vector<int>&) {});
+  }
+
+  // Also calls `watch(tree, actions so far)` as each sub-move's search ends.
+  template <class Watch>
+  int gather(uint8_t* rows, Watch watch) {
     int written = 0;
     for (size_t t = 0; t < active_; ++t) {
       Turn& turn = turns_[t];
-      while (!turn.over() && (turn.waiting = find_leaves(turn)) == 0) commit(turn);
+      while (!turn.over() && (turn.waiting = find_leaves(turn)) == 0) {
+        watch(turn.tree, turn.actions);
+        commit(turn);
+      }
       for (int i = 0; i < turn.waiting; ++i) {
         Game::encode(turn.tree.node(turn.leaves[i]).state, rows + written++ * kRowBytes<Game>);
       }

@@ -10,6 +10,7 @@ separately, so that a process pays only for the one it needs:
     report.py   `commands` (a Typer), and `peer_rate(config, weights, seconds)` for `volley bench`
                 `evaluate(run, version, *, named, games, seed) -> Evaluation` for `volley eval`
                 `load_player(run, budget)` for `volley.load_player`, if it trains a game player
+                `views(config) -> volley.web.views.Views`, if it adds any to the dashboard
 """
 
 from __future__ import annotations

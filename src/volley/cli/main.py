@@ -42,12 +42,13 @@ def _run(arguments: list[str]) -> None:
     )
     # A service loads no other command, since a fleet may hold dozens of them in memory.
     if not arguments or arguments[0] not in _SERVICES:
-        from volley.cli import bench, evaluate, plot, runs
+        from volley.cli import bench, evaluate, plot, runs, ui
 
         app.add_typer(runs.commands)
         app.add_typer(bench.commands)
         app.add_typer(evaluate.commands)
         app.add_typer(plot.commands)
+        app.add_typer(ui.commands)
         for algorithm in plugin.algorithms():
             app.add_typer(plugin.part(algorithm, "report").commands)
     app.add_typer(services.commands)

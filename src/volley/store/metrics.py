@@ -11,9 +11,12 @@ from volley.store.files import write_atomically
 from volley.store.run import RunFolder
 
 
-def read_metrics(path: Path) -> Iterator[dict[str, float]]:
-    """The lines of `metrics.jsonl` that are whole."""
-    for line in path.read_bytes().splitlines():
+def read_metrics(path: Path, *, most: int | None = None) -> Iterator[dict[str, float]]:
+    """The lines of `metrics.jsonl` that are whole: all, or about `most`, evenly spaced."""
+    lines = path.read_bytes().splitlines()
+    if most and len(lines) > most:
+        lines = [*lines[: -1 : len(lines) // most + 1], lines[-1]]
+    for line in lines:
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             figures = json.loads(line)
             if figures.pop("crc32") == zlib.crc32(json.dumps(figures).encode()):

@@ -1,0 +1,48 @@
+"""`volley ui`."""
+
+import json
+import socket
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from volley.flags import Json
+from volley.fleet.lifetime import stop_with_supervisor
+from volley.store.run import RunFolder
+from volley.web.address import DEFAULT_PORT, is_private, listen, url_of
+
+commands = Typer()
+
+_BIND = f"Where to listen. Default: 127.0.0.1:{DEFAULT_PORT}, or any port if that is taken."
+
+
+@commands.command()
+def ui(
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Live or stopped runs.")],
+    bind: Annotated[str | None, Option(metavar="HOST:PORT", help=_BIND)] = None,
+    wait: Annotated[bool, Option("--wait", help="Accept a run that has not started yet.")] = False,
+    inherit: Annotated[int | None, Option(hidden=True)] = None,  # a socket of `volley train`
+    as_json: Json = False,
+) -> None:
+    """Serve the dashboard: watch runs, compare them, and play against them."""
+    import asyncio
+
+    from volley.web.server import serve
+
+    runs = [RunFolder(folder) for folder in folders]
+    for run in runs:
+        if not (wait and run.is_vacant()):
+            run.config()
+    if inherit is None:
+        listener = listen(bind)
+    else:
+        listener = socket.socket(fileno=inherit)
+        stop_with_supervisor()
+    if not is_private(listener):
+        print(f"There is no password: whoever can reach {bind} can use it.", file=sys.stderr)
+    print(f"The dashboard is at {url_of(listener)} until Ctrl-C.", file=sys.stderr)
+    if as_json:
+        print(json.dumps({"url": url_of(listener)}), flush=True)
+    asyncio.run(serve(runs, listener))

@@ -1,0 +1,59 @@
+"""What the shell shows of any run: how it stands, and its history."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from volley.errors import Failure
+from volley.fleet.status import Status, read_status
+from volley.store.metrics import read_metrics
+from volley.store.run import RunFolder
+from volley.web.views import views_of
+
+_MOST_POINTS = 600  # about one for each pixel of a chart
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    problem: str = ""  # why the rest is missing
+    id: str = ""
+    preset: str = ""
+    status: Status | None = None
+    planned: dict[str, int] = field(default_factory=dict)  # services by role, as it is configured
+    tabs: dict[str, str] = field(default_factory=dict)
+
+
+def summaries(runs: Sequence[RunFolder]) -> list[Summary]:
+    """A run goes by its folder's name, or by its path where names are alike."""
+    names = [run.path.resolve().name for run in runs]
+    return [
+        _summary(run, name if names.count(name) == 1 else str(run))
+        for run, name in zip(runs, names, strict=True)
+    ]
+
+
+def _summary(run: RunFolder, name: str) -> Summary:
+    name = name.encode(errors="replace").decode()  # a folder's name need not be UTF-8
+    try:
+        manifest = run.manifest()
+        config = manifest.resolved().config
+        status, tabs = read_status(run, config), dict(views_of(run).tabs)
+    except (Failure, OSError) as error:
+        return Summary(name, problem=str(error))
+    status.run = name
+    serves = int(bool(config.signatures()))
+    planned = {
+        "actor": config.fleet.actors,
+        "dispatcher": config.fleet.dispatchers * serves,
+        "gpu_worker": serves,
+        "learner": 1,
+    }
+    return Summary(name, "", manifest.id, manifest.preset, status, planned, tabs)
+
+
+def history(run: RunFolder) -> dict[str, list[float | None]]:
+    """A column for each metric, with None where a line lacks it."""
+    path = run / "metrics.jsonl"
+    lines = list(read_metrics(path, most=_MOST_POINTS)) if path.exists() else []
+    names = dict.fromkeys(name for line in lines for name in line)
+    return {name: [line.get(name) for line in lines] for name in names}

@@ -1,0 +1,39 @@
+// Builds elements. A string always becomes text, so nothing from a run or a user is ever markup.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") element.style.cssText = value; // the attribute is against the CSP
+    else if (value === true) element.setAttribute(name, "");
+    else if (value !== false && value != null) element.setAttribute(name, value);
+  }
+  return put(element, ...children);
+}
+
+/** Replaces an element's children. Lists are flattened, and false and null are left out. */
+export function put(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((c) => c !== false && c != null));
+  return element;
+}
+
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** Gives a select these `[value, label]` choices, and keeps what was chosen if it is among them. */
+export function offer(select, choices) {
+  const key = JSON.stringify(choices);
+  if (select.dataset.choices === key) return; // a redraw would close its open list
+  select.dataset.choices = key;
+  const chosen = select.value;
+  const option = ([value, label]) => html("option", { value, selected: `${value}` === chosen }, label);
+  put(select, choices.map(option));
+}
+
+/** Resolves once a stylesheet has loaded. */
+export const stylesheet = (href) =>
+  new Promise((onload, onerror) =>
+    document.head.append(html("link", { rel: "stylesheet", href, onload, onerror })),
+  );

@@ -1,0 +1,89 @@
+// The fleet as a picture: actors, dispatchers, worker and learner, and what flows between them.
+
+import { svg } from "./dom.js";
+import { megabytes, percent, short } from "./format.js";
+
+const [WIDTH, HEIGHT] = [728, 180];
+const BOX = { width: 128, height: 104, top: 14, pitch: 200 };
+const [MIDDLE, BOTTOM] = [BOX.top + BOX.height / 2, BOX.top + BOX.height];
+const ROLES = { actor: "Actors", dispatcher: "Dispatchers", gpu_worker: "Worker", learner: "Learner" };
+
+const left = (place) => 1 + place * (BOX.pitch - 2 / 3);
+const right = (place) => left(place) + BOX.width;
+const text = (kind, x, y, words) => svg("text", { class: kind, x, y }, words);
+
+/** What each role does. A stopped run has no present rates, so it shows its means. */
+function work(status) {
+  const mean = (total, over) => (over ? total / over : 0);
+  const rate = (name) =>
+    (status.live ? status[`${name}_per_second`] : null) ?? mean(status[name], status.seconds);
+  const busy = status.live ? status.worker_busy : mean(status.busy_seconds, status.worker_seconds);
+  const batch = status.live ? status.mean_batch : mean(status.evaluations, status.batches);
+  return {
+    actor: [short(rate("simulations")), "simulations/s"],
+    dispatcher: [short(batch), "rows a batch"],
+    gpu_worker: [percent(busy ?? 0), "busy"],
+    learner: [short(rate("train_steps")), "steps/s"],
+    evaluations: short(rate("evaluations")),
+    games: short(rate("games")),
+  };
+}
+
+function box(role, place, { count, cores, rss_mb: memory }, [value, unit], limiting) {
+  const [x, centre] = [left(place), left(place) + BOX.width / 2];
+  const { width, height, top } = BOX;
+  const usage = memory ? `${cores.toFixed(1)} cores · ${megabytes(memory)}` : "";
+  return svg(
+    "g",
+    { class: `role ${count ? "" : "absent"} ${limiting ? "limiting" : ""}`, "data-role": role },
+    svg("rect", { x, y: top, width, height, rx: 10 }),
+    text("name", centre, top + 25, ROLES[role] + (count > 1 ? ` × ${count}` : "")),
+    count
+      ? [text("value", centre, top + 56, value), text("unit", centre, top + 72, unit)]
+      : text("unit", centre, top + 76, "none"),
+    text("unit", centre, top + 93, usage),
+    limiting && [
+      svg("rect", { class: "flag", x: centre - 42, y: top - 10, width: 84, height: 19, rx: 9.5 }),
+      text("flag", centre, top + 3.5, "bottleneck"),
+    ],
+  );
+}
+
+/** A line along `path`, whose head is at x, y and points `turn` degrees clockwise from right. */
+const flow = (path, x, y, turn) => [
+  svg("path", { class: "flow", d: path }),
+  svg("path", { class: "head", d: "M0 0l-8-4.5v9z", transform: `translate(${x} ${y}) rotate(${turn})` }),
+];
+
+function gapLabel(place, value, unit) {
+  const x = (right(place) + left(place + 1)) / 2;
+  return [text("rate", x, MIDDLE - 10, value), text("unit", x, MIDDLE + 20, unit)];
+}
+
+export function fleetPicture(status, planned) {
+  const doing = work(status);
+  const counted = status.live && Object.keys(status.roles ?? {}).length > 0;
+  const alone = planned.actor === 0 && !status.roles?.actor;
+  const members = (role) => {
+    if (alone) return { count: role === "dispatcher" ? 0 : 1 };
+    return counted ? (status.roles[role] ?? { count: 0 }) : { count: planned[role] };
+  };
+  const rows = (from, to) =>
+    flow(`M${right(from)} ${MIDDLE}H${left(to) - 8}`, left(to) - 1, MIDDLE, 0);
+  const [start, end, low] = [left(0) + BOX.width / 2, left(3) + BOX.width / 2, BOTTOM + 36];
+  const games = `M${start} ${BOTTOM}V${low - 12}q0 12 12 12H${end - 12}q12 0 12-12V${BOTTOM + 8}`;
+  const limiting = (role) => status.live && status.bottleneck === role;
+  return svg(
+    "svg",
+    { class: "fleet", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "aria-label": "The fleet" },
+    Object.keys(ROLES).map((role, at) => box(role, at, members(role), doing[role], limiting(role))),
+    planned.gpu_worker > 0 && [
+      members("dispatcher").count ? [rows(0, 1), rows(1, 2)] : rows(0, 2),
+      [0, 1].map((place) => gapLabel(place, doing.evaluations, "rows/s")),
+      flow(`M${left(3)} ${MIDDLE}H${right(2) + 8}`, right(2) + 1, MIDDLE, 180),
+      gapLabel(2, `v${status.weights_version}`, "weights"),
+    ],
+    flow(games, end, BOTTOM + 1, -90),
+    text("rate", WIDTH / 2, low + 20, `${doing.games} games/s`),
+  );
+}

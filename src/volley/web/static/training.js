@@ -1,0 +1,104 @@
+// The Training tab: a card for each run, and charts that lay the runs' histories over each other.
+
+import { runCard } from "./card.js";
+import { Chart } from "./chart.js";
+import { html, put } from "./dom.js";
+import { clock, megabytes, runColor, short, title, whole } from "./format.js";
+import { get } from "./request.js";
+
+const HISTORY_MS = 5000; // as often as a learner adds a line
+const RATING = "elo";
+const AXES = {
+  seconds: { label: "Training time", format: clock, time: true },
+  games: { label: "Games", format: short },
+};
+
+// A metric goes under the first heading that takes it. The status's running totals get no chart.
+const SECTIONS = [
+  { heading: "Losses", takes: (name) => name.startsWith("loss/") },
+  {
+    heading: "Throughput",
+    takes: (name) => /_per_second$|^mean_batch$|^worker_busy$/.test(name),
+    fromZero: true,
+  },
+  { heading: "Memory", takes: (name) => name.startsWith("rss_mb/"), fromZero: true, format: megabytes },
+  { heading: "Statistics", takes: (name, totals) => !(name in totals) && !name.startsWith(RATING) },
+];
+
+export class Training {
+  #runs = [];
+  #histories = [];
+  #fetched = { at: -Infinity, key: "" };
+  #axis = "seconds";
+  #charts = new Map();
+  #cards = html("div", { class: "runs" });
+  #sections = html("div");
+  #rating = new Chart({ title: "Rating (Elo)", format: whole, empty: "No ratings so far" });
+
+  constructor() {
+    this.#rating.element.classList.add("rating");
+    const choice = ([axis, { label }]) => {
+      const onchange = () => {
+        this.#axis = axis;
+        this.#draw();
+      };
+      const checked = axis === this.#axis;
+      return html("label", {}, html("input", { type: "radio", name: "axis", checked, onchange }), label);
+    };
+    this.element = html(
+      "div",
+      {},
+      html("div", { class: "overview" }, this.#cards, this.#rating.element),
+      html("div", { class: "axis segments" }, Object.entries(AXES).map(choice)),
+      this.#sections,
+    );
+  }
+
+  async show(runs) {
+    if (JSON.stringify(runs) !== JSON.stringify(this.#runs)) put(this.#cards, runs.map(runCard));
+    this.#runs = runs;
+    const key = JSON.stringify(runs.map((run) => [run.id, run.status?.seconds]));
+    const stale = runs.some((run) => run.status?.live) || key !== this.#fetched.key;
+    if (!stale || performance.now() < this.#fetched.at + HISTORY_MS) return;
+    this.#fetched = { at: performance.now(), key };
+    try {
+      this.#histories = await Promise.all(runs.map((_, index) => get(`/runs/${index}/history`)));
+      this.#draw();
+    } catch {
+      this.#fetched.key = ""; // the shell says that the server is away
+    }
+  }
+
+  #lines(name) {
+    const line = (history, index) => ({
+      name: this.#runs[index].name,
+      color: runColor(index),
+      x: history[this.#axis],
+      y: history[name],
+      low: history[`${name}_low`],
+      high: history[`${name}_high`],
+    });
+    return this.#histories.map(line).filter(({ y }) => y);
+  }
+
+  #chart(name, { format, fromZero }) {
+    if (!this.#charts.has(name)) {
+      this.#charts.set(name, new Chart({ title: title(name), format, fromZero }));
+    }
+    const chart = this.#charts.get(name);
+    chart.draw(this.#lines(name), AXES[this.#axis]);
+    return chart.element;
+  }
+
+  #draw() {
+    this.#rating.draw(this.#lines(RATING), AXES[this.#axis]);
+    const totals = Object.assign({}, ...this.#runs.map((run) => run.status));
+    const names = [...new Set(this.#histories.flatMap(Object.keys))];
+    const section = (kind) => {
+      const own = names.filter((name) => SECTIONS.find((s) => s.takes(name, totals)) === kind);
+      const charts = html("div", { class: "charts" }, own.map((name) => this.#chart(name, kind)));
+      return own.length > 0 && html("section", {}, html("h2", {}, kind.heading), charts);
+    };
+    put(this.#sections, SECTIONS.map(section));
+  }
+}

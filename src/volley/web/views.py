@@ -1,0 +1,48 @@
+"""What an algorithm adds to the dashboard. Its `report.py` offers `views(config) -> Views`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError, validate_call
+from pydantic_core import to_json
+
+from volley import plugin
+from volley.errors import BadInput
+from volley.store.run import RunFolder
+
+Handler = Callable[..., object]
+"""Takes the run, then the page's arguments by name, which are checked against its annotations.
+
+It returns what pydantic can write as JSON. The message of a `Failure` is shown on the page.
+"""
+
+
+@dataclass(frozen=True)
+class Views:
+    folder: Path | None = None  # of static files
+    tabs: Mapping[str, str] = field(default_factory=dict)  # titles; tab NAME is drawn by NAME.js
+    quick: Mapping[str, Handler] = field(default_factory=dict)  # run on a thread of the server
+    slow: Mapping[str, Handler] = field(default_factory=dict)  # run as `thinking.py` says
+
+
+def views_of(run: RunFolder) -> Views:
+    config = run.config()
+    try:
+        offer: Callable[..., Views] = plugin.part(config.algorithm, "report").views
+    except (BadInput, AttributeError):
+        return Views()
+    return offer(config)
+
+
+def as_json(value: object) -> bytes:
+    return to_json(value, inf_nan_mode="null")
+
+
+def answer(handler: Handler, run: RunFolder, arguments: dict[str, Any]) -> bytes:
+    try:
+        return as_json(validate_call(handler)(run, **arguments))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise BadInput(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None

@@ -7,6 +7,7 @@ from volley.alphazero.commands import match, records
 from volley.alphazero.config import MODEL, Config
 from volley.plugin import Evaluation, Tensors
 from volley.store.run import RunFolder
+from volley.web.views import Views
 
 commands = Typer()
 commands.add_typer(match.commands)
@@ -26,3 +27,9 @@ def peer_rate(config: Config, weights: dict[str, Tensors], seconds: float) -> fl
     from volley.alphazero.peer import openspiel_rate
 
     return openspiel_rate(config, weights[MODEL], seconds)
+
+
+def views(config: Config) -> Views:
+    from volley.alphazero.views import board_views
+
+    return board_views(config)

@@ -26,9 +26,10 @@ function viewPage(tab, index) {
   const key = `${tab}/${index}/${run.id}`;
   if (!pages.has(key)) {
     const page = html("div");
+    const open = (other) => (location.hash = `${other}/${index}`);
     pages.set(key, page);
     import(`/runs/${index}/views/${tab}.js`)
-      .then((view) => view.mount(page, { ask: asker(index), id: run.id }))
+      .then((view) => view.mount(page, { id: run.id, ask: asker(index), open }))
       .catch((error) => {
         put(page, html("p", { class: "problem" }, error.message ?? "This view did not load."));
       });

@@ -1,0 +1,143 @@
+// The Review tab: steps through a game, while its positions are analysed one after another.
+
+import { Chart } from "/shell/chart.js";
+import { html, offer, put } from "/shell/dom.js";
+import { percent } from "/shell/format.js";
+import { Board } from "./board.js";
+import { Insight } from "./insight.js";
+import { button, field, handover, layout, listMoves, playerChoices } from "./panel.js";
+import { Source } from "./source.js";
+
+// A move is flagged by the win chance that it gave away.
+const FLAGS = [
+  [0.3, "??"],
+  [0.15, "?"],
+];
+const STEPS = [
+  { key: "Home", name: "Start", sign: "«", by: -Infinity },
+  { key: "ArrowLeft", name: "Back", sign: "‹", by: -1 },
+  { key: "ArrowRight", name: "Forward", sign: "›", by: 1 },
+  { key: "End", name: "End", sign: "»", by: Infinity },
+];
+
+class Review {
+  #ask;
+  #page;
+  #board;
+  #insight;
+  #source;
+  #game = null; // with its `record`, and the `analyses` of its positions so far
+  #wanted = null; // stands for the game that was last asked for
+  #at = 0;
+  #working = false;
+  #judge = html("select", { onchange: () => this.#load(this.#game.record, this.#at) });
+  #counter = html("b", { class: "counter", role: "status" });
+  #list = html("div", { class: "card moves" });
+  #chart = new Chart({
+    title: "White's win chance",
+    format: percent,
+    range: [0, 1],
+    onpick: (move) => this.#step(Math.round(move)),
+  });
+
+  constructor(page, { ask }, players) {
+    [this.#page, this.#ask] = [page, ask];
+    this.#board = new Board(players.size);
+    const steps = STEPS.map(({ name, sign, by }) =>
+      button(sign, () => this.#step(this.#at + by), { "aria-label": name, title: name }),
+    );
+    const stepper = html("div", { class: "stepper" }, steps.toSpliced(2, 0, this.#counter));
+    this.#insight = new Insight(this.#board, stepper);
+    this.#source = new Source(ask, (record) => this.#load(record), field("Judged by", this.#judge));
+    const parts = [this.#source.element, this.#insight.element, this.#chart.element, this.#list];
+    put(page, layout(this.#board, parts));
+
+    addEventListener("keydown", (event) => {
+      const step = STEPS.find(({ key }) => key === event.key);
+      if (!step || !page.isConnected || event.altKey || event.target.matches("textarea, select")) return;
+      event.preventDefault();
+      this.#step(this.#at + step.by);
+    });
+    page.addEventListener("shown", () => this.#resume());
+    this.#load({ moves: [] })
+      .then(() => handover.moves || this.#source.newest())
+      .then(() => this.#resume());
+  }
+
+  #resume() {
+    if (handover.moves) this.#source.own([{ label: "Your game", moves: handover.moves }]);
+    handover.moves = null;
+    this.#analyze();
+  }
+
+  async #load(record, at = 0) {
+    const wanted = (this.#wanted = Symbol());
+    try {
+      const [game, players] = await Promise.all([this.#ask("game", record), this.#ask("players")]);
+      if (wanted !== this.#wanted) return;
+      // A net knows only its own board.
+      const versions = game.boards[0].length === players.size ** 2 ? players.versions : [];
+      if (versions.length && this.#judge.length === 1) this.#judge.value = ""; // it had no choice
+      offer(this.#judge, playerChoices(versions));
+      this.#game = { ...game, record, analyses: [], problem: null };
+      this.#step(at);
+    } catch (error) {
+      this.#source.complain(error.message);
+    }
+  }
+
+  #step(to) {
+    if (!this.#game) return;
+    const [{ moves }, boards] = [this.#game.record, this.#game.boards];
+    const at = Math.max(0, Math.min(moves.length, to));
+    this.#board.show({ cells: boards[at], last: moves[at - 1], animate: at === this.#at + 1 });
+    this.#at = at;
+    this.#game.problem = null;
+    put(this.#counter, `${at} / ${moves.length}`);
+    this.#drawInsight();
+    this.#drawCourse();
+    this.#analyze();
+  }
+
+  #drawInsight() {
+    this.#insight.show(this.#game.analyses[this.#at], this.#game.problem ?? "Thinking…");
+  }
+
+  #drawCourse() {
+    const { boards, first, texts, analyses } = this.#game;
+    const y = boards.map((_, index) => analyses[index]?.white_wins ?? null);
+    const line = { color: "var(--accent)", x: [...y.keys()], y };
+    this.#chart.draw([line], { format: String, end: texts.length, at: this.#at });
+    const flag = (_, index) => {
+      const [before, after] = [y[index], y[index + 1]];
+      const lost = before === null || after === null ? 0 : (before - after) * ((first + index) % 2 ? -1 : 1);
+      return FLAGS.find(([least]) => lost >= least)?.[1];
+    };
+    const onpick = (at) => this.#step(at);
+    listMoves(this.#list, texts, { at: this.#at, flags: texts.map(flag), onpick });
+  }
+
+  /** One question at a time, the position on the board first, and none behind another tab. */
+  async #analyze() {
+    if (this.#working || !this.#game) return;
+    this.#working = true;
+    while (this.#page.isConnected && !this.#game.problem) {
+      const game = this.#game;
+      const at = [this.#at, ...game.boards.keys()].find((index) => !game.analyses[index]);
+      if (at === undefined) break;
+      const question = { ...game.record, moves: game.record.moves.slice(0, at), player: this.#judge.value };
+      try {
+        game.analyses[at] = await this.#ask("analyze", question);
+      } catch (error) {
+        game.problem = error.message;
+      }
+      if (at === this.#at || game.problem) this.#drawInsight();
+      this.#drawCourse();
+    }
+    this.#working = false;
+  }
+}
+
+export async function mount(page, shell) {
+  new Review(page, shell, await shell.ask("players"));
+}

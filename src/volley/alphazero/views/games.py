@@ -82,10 +82,11 @@ def self_play(run: RunFolder) -> list[Listed]:
 def records(run: RunFolder, text: str) -> list[Listed]:
     return [
         Listed(
-            label=f"{record.white or SIDES[0]} against {record.black or SIDES[1]} (pasted)",
+            label=" against ".join(filter(None, (record.white, record.black)))
+            or f"Pasted game {number}",
             moves=record.moves,
             note=" ".join(record.notes),
             start=str(record.start),
         )
-        for record in read_records(text)
+        for number, record in enumerate(read_records(text), 1)
     ]

@@ -13,7 +13,8 @@ function headline(status) {
   return html(
     "dl",
     { class: "headline" },
-    elo != null && figure("Rating", whole(elo), high == null ? null : `± ${whole((high - low) / 2)}`),
+    elo != null &&
+      figure("Rating", whole(elo), high == null ? null : `± ${whole((high - low) / 2)}`),
     figure("Trained", clock(status.seconds), left),
     figure("Games", short(status.games)),
     figure("Training steps", short(status.train_steps)),
@@ -35,7 +36,12 @@ export function runCard({ name, problem, preset, status, planned }, index) {
       status && html("span", { class: "muted" }, `${preset} on ${status.device}`),
     ),
     status
-      ? [headline(status), fleetPicture(status, planned), html("p", { class: "limit" }, caption())]
+      ? [
+          headline(status),
+          fleetPicture(status, planned),
+          html("p", { class: "limit" }, caption()),
+          html("p", { class: "problem" }, status.halted),
+        ]
       : html("p", { class: "muted" }, problem, " It will appear here once it can be read."),
   );
 }

@@ -18,7 +18,12 @@ function ticks(low, high, count, time) {
 
 const pointsOf = ({ x, y, low, high }) =>
   y
-    .map((value, at) => ({ x: x[at], y: value, low: low?.[at] ?? value, high: high?.[at] ?? value }))
+    .map((value, at) => ({
+      x: x[at],
+      y: value,
+      low: low?.[at] ?? value,
+      high: high?.[at] ?? value,
+    }))
     .filter((point) => point.x != null && point.y != null);
 
 const nearest = (points, x) =>
@@ -92,7 +97,12 @@ export class Chart {
     const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
     const x = (value) => MARGIN.left + ((right - MARGIN.left) * value) / end;
     const y = (value) => bottom - ((bottom - MARGIN.top) * (value - low)) / (high - low);
-    this.#scale = { x, y, bottom, from: (px) => (end * (px - MARGIN.left)) / (right - MARGIN.left) };
+    this.#scale = {
+      x,
+      y,
+      bottom,
+      from: (px) => (end * (px - MARGIN.left)) / (right - MARGIN.left),
+    };
 
     const trace = (list, key) => list.map((p) => `${x(p.x).toFixed(1)},${y(p[key]).toFixed(1)}`);
     const band = (list) => [...trace(list, "low"), ...trace(list, "high").reverse()];
@@ -129,13 +139,18 @@ export class Chart {
     const cursor = at === undefined ? null : nearest(marked, at).x;
     put(
       this.#marks,
-      cursor !== null && svg("path", { class: "cursor", d: `M${x(cursor)} ${MARGIN.top}V${bottom}` }),
-      marked.map((p) => svg("circle", { cx: x(p.x), cy: y(p.y), r: 3.2, style: `fill: ${p.color}` })),
+      cursor !== null &&
+        svg("path", { class: "cursor", d: `M${x(cursor)} ${MARGIN.top}V${bottom}` }),
+      marked.map((p) =>
+        svg("circle", { cx: x(p.x), cy: y(p.y), r: 3.2, style: `fill: ${p.color}` }),
+      ),
     );
     put(
       this.#readout,
       this.#pointer !== null && html("span", { class: "muted" }, this.#axis.format(cursor)),
-      marked.map((p) => html("b", { title: p.name, style: `color: ${p.color}` }, this.#options.format(p.y))),
+      marked.map((p) =>
+        html("b", { title: p.name, style: `color: ${p.color}` }, this.#options.format(p.y)),
+      ),
     );
   }
 }

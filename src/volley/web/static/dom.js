@@ -3,7 +3,8 @@
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") element.style.cssText = value; // the attribute is against the CSP
+    else if (name === "style")
+      element.style.cssText = value; // the attribute is against the CSP
     else if (value === true) element.setAttribute(name, "");
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
@@ -28,7 +29,8 @@ export function offer(select, choices) {
   if (select.dataset.choices === key) return; // a redraw would close its open list
   select.dataset.choices = key;
   const chosen = select.value;
-  const option = ([value, label]) => html("option", { value, selected: `${value}` === chosen }, label);
+  const option = ([value, label]) =>
+    html("option", { value, selected: `${value}` === chosen }, label);
   put(select, choices.map(option));
 }
 

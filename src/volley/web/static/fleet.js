@@ -6,7 +6,12 @@ import { megabytes, percent, short } from "./format.js";
 const [WIDTH, HEIGHT] = [728, 180];
 const BOX = { width: 128, height: 104, top: 14, pitch: 200 };
 const [MIDDLE, BOTTOM] = [BOX.top + BOX.height / 2, BOX.top + BOX.height];
-const ROLES = { actor: "Actors", dispatcher: "Dispatchers", gpu_worker: "Worker", learner: "Learner" };
+const ROLES = {
+  actor: "Actors",
+  dispatcher: "Dispatchers",
+  gpu_worker: "Worker",
+  learner: "Learner",
+};
 
 const left = (place) => 1 + place * (BOX.pitch - 2 / 3);
 const right = (place) => left(place) + BOX.width;
@@ -52,7 +57,11 @@ function box(role, place, { count, cores, rss_mb: memory }, [value, unit], limit
 /** A line along `path`, whose head is at x, y and points `turn` degrees clockwise from right. */
 const flow = (path, x, y, turn) => [
   svg("path", { class: "flow", d: path }),
-  svg("path", { class: "head", d: "M0 0l-8-4.5v9z", transform: `translate(${x} ${y}) rotate(${turn})` }),
+  svg("path", {
+    class: "head",
+    d: "M0 0l-8-4.5v9z",
+    transform: `translate(${x} ${y}) rotate(${turn})`,
+  }),
 ];
 
 function gapLabel(place, value, unit) {

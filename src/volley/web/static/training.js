@@ -21,7 +21,12 @@ const SECTIONS = [
     takes: (name) => /_per_second$|^mean_batch$|^worker_busy$/.test(name),
     fromZero: true,
   },
-  { heading: "Memory", takes: (name) => name.startsWith("rss_mb/"), fromZero: true, format: megabytes },
+  {
+    heading: "Memory",
+    takes: (name) => name.startsWith("rss_mb/"),
+    fromZero: true,
+    format: megabytes,
+  },
   { heading: "Statistics", takes: (name, totals) => !(name in totals) && !name.startsWith(RATING) },
 ];
 
@@ -43,7 +48,12 @@ export class Training {
         this.#draw();
       };
       const checked = axis === this.#axis;
-      return html("label", {}, html("input", { type: "radio", name: "axis", checked, onchange }), label);
+      return html(
+        "label",
+        {},
+        html("input", { type: "radio", name: "axis", checked, onchange }),
+        label,
+      );
     };
     this.element = html(
       "div",
@@ -96,7 +106,11 @@ export class Training {
     const names = [...new Set(this.#histories.flatMap(Object.keys))];
     const section = (kind) => {
       const own = names.filter((name) => SECTIONS.find((s) => s.takes(name, totals)) === kind);
-      const charts = html("div", { class: "charts" }, own.map((name) => this.#chart(name, kind)));
+      const charts = html(
+        "div",
+        { class: "charts" },
+        own.map((name) => this.#chart(name, kind)),
+      );
       return own.length > 0 && html("section", {}, html("h2", {}, kind.heading), charts);
     };
     put(this.#sections, SECTIONS.map(section));

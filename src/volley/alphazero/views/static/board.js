@@ -130,7 +130,10 @@ export class Board {
       button.ariaLabel = `${button.dataset.square}, ${PIECES[cells[square]]}`;
     });
     const shapes = cells.map((cell) => cell !== "." && piece(cell));
-    put(this.#layers.pieces, shapes.map((shape, square) => shape && this.#at(square, shape)));
+    put(
+      this.#layers.pieces,
+      shapes.map((shape, square) => shape && this.#at(square, shape)),
+    );
     this.#drawMarks();
     if (moving && !matchMedia("(prefers-reduced-motion: reduce)").matches) {
       moving.slice(1).forEach((to, leg) => this.#slide(shapes[to], moving[leg], to, leg));
@@ -141,7 +144,12 @@ export class Board {
   #slide(shape, from, to, leg) {
     const [[x0, y0], [x1, y1]] = [this.#centre(from), this.#centre(to)];
     const start = `translate(${x0 - x1}px, ${y0 - y1}px) scale(${leg ? 0 : 1})`;
-    const timing = { duration: SLIDE_MS, delay: leg * SLIDE_MS, easing: "ease-out", fill: "backwards" };
+    const timing = {
+      duration: SLIDE_MS,
+      delay: leg * SLIDE_MS,
+      easing: "ease-out",
+      fill: "backwards",
+    };
     shape.animate({ transform: [start, "none"] }, timing);
   }
 

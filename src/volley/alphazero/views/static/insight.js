@@ -27,14 +27,18 @@ export class Insight {
   show(analysis, note = "") {
     this.#analysis = analysis;
     this.element.classList.toggle("blank", !analysis);
-    const chance = (side, share) => html("span", {}, `${side} `, analysis && html("b", {}, percent(share)));
+    const chance = (side, share) =>
+      html("span", {}, `${side} `, analysis && html("b", {}, percent(share)));
     const proven = analysis?.proven && html("span", { class: "muted" }, "proven");
     const white = analysis?.white_wins;
     put(this.#chances, chance("White", white), proven, chance("Black", 1 - white));
     if (analysis) this.#white.style.width = percent(analysis.white_wins);
     const choice = ({ text, win_chance: chance }, index) => {
       const mark = () => this.#mark(index);
-      const parts = [html("code", {}, text), html("span", { class: "muted" }, `wins ${percent(chance)}`)];
+      const parts = [
+        html("code", {}, text),
+        html("span", { class: "muted" }, `wins ${percent(chance)}`),
+      ];
       return html("li", { tabindex: 0, onpointerenter: mark, onfocus: mark }, parts);
     };
     put(this.#best, analysis ? analysis.best.map(choice) : html("p", { class: "muted" }, note));

@@ -2,7 +2,9 @@
 
 import { html, put, stylesheet } from "/shell/dom.js";
 
-await Promise.all(["./board.css", "./panel.css"].map((name) => stylesheet(import.meta.resolve(name))));
+await Promise.all(
+  ["./board.css", "./panel.css"].map((name) => stylesheet(import.meta.resolve(name))),
+);
 
 /** A game that Play hands to Review. */
 export const handover = { moves: null };

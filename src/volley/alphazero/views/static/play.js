@@ -9,7 +9,8 @@ import { button, field, handover, layout, listMoves, playerChoices } from "./pan
 const SIDES = ["White", "Black"];
 const PROMPTS = ["Your move: choose an amazon", "Choose where it goes", "Shoot its arrow"];
 const SHORTEST_REPLY_MS = 300; // a quicker one is hard to follow
-const HINT_NOTE = "A hint shows the win chance, the best moves and who is likely to own each square.";
+const HINT_NOTE =
+  "A hint shows the win chance, the best moves and who is likely to own each square.";
 
 class Play {
   #shell;
@@ -25,7 +26,10 @@ class Play {
   #opponent = html("select", { onchange: () => this.#offerPlayers() });
   #strength = html("select");
   #side = html("select", { onchange: () => this.#go(this.#moves) });
-  #always = html("input", { type: "checkbox", onchange: () => this.#always.checked && this.#hint() });
+  #always = html("input", {
+    type: "checkbox",
+    onchange: () => this.#always.checked && this.#hint(),
+  });
   #undoButton = button("Undo", () => this.#undo());
   #hintButton = button("Hint", () => this.#hint());
 
@@ -94,7 +98,11 @@ class Play {
       this.#draw(animate);
       if (this.#game.winner !== null) return;
       if (this.#usersTurn) return this.#always.checked && this.#hint();
-      const who = { player: this.#opponent.value, strength: this.#strength.value, seed: Date.now() };
+      const who = {
+        player: this.#opponent.value,
+        strength: this.#strength.value,
+        seed: Date.now(),
+      };
       const pause = new Promise((done) => setTimeout(done, SHORTEST_REPLY_MS));
       const [move] = await Promise.all([ask("reply", { moves, ...who }), pause]);
       if (!signal.aborted) this.#go([...moves, move], { animate: true });
@@ -102,7 +110,12 @@ class Play {
       if (signal.aborted) return;
       put(this.#prompt, "The game is paused");
       this.#prompt.classList.remove("waiting");
-      put(this.#problem, error.message, " ", button("Try again", () => this.#go(moves)));
+      put(
+        this.#problem,
+        error.message,
+        " ",
+        button("Try again", () => this.#go(moves)),
+      );
     }
   }
 
@@ -112,7 +125,8 @@ class Play {
     const mine = this.#usersTurn && !over;
     const last = this.#moves.at(-1);
     this.#board.show({ cells: boards.at(-1), last, legal: mine ? legal : null, animate });
-    const ending = () => `${winner === side ? "You win" : "You lose"}: ${SIDES[1 - winner]} cannot move`;
+    const ending = () =>
+      `${winner === side ? "You win" : "You lose"}: ${SIDES[1 - winner]} cannot move`;
     put(this.#prompt, over ? ending() : mine ? PROMPTS[0] : `${SIDES[1 - side]} is thinking`);
     this.#prompt.classList.toggle("waiting", !over && !mine);
     this.#prompt.classList.toggle("won", winner === side);

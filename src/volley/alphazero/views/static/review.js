@@ -54,7 +54,8 @@ class Review {
 
     addEventListener("keydown", (event) => {
       const step = STEPS.find(({ key }) => key === event.key);
-      if (!step || !page.isConnected || event.altKey || event.target.matches("textarea, select")) return;
+      if (!step || !page.isConnected || event.altKey || event.target.matches("textarea, select"))
+        return;
       event.preventDefault();
       this.#step(this.#at + step.by);
     });
@@ -110,7 +111,8 @@ class Review {
     this.#chart.draw([line], { format: String, end: texts.length, at: this.#at });
     const flag = (_, index) => {
       const [before, after] = [y[index], y[index + 1]];
-      const lost = before === null || after === null ? 0 : (before - after) * ((first + index) % 2 ? -1 : 1);
+      const lost =
+        before === null || after === null ? 0 : (before - after) * ((first + index) % 2 ? -1 : 1);
       return FLAGS.find(([least]) => lost >= least)?.[1];
     };
     const onpick = (at) => this.#step(at);
@@ -125,7 +127,11 @@ class Review {
       const game = this.#game;
       const at = [this.#at, ...game.boards.keys()].find((index) => !game.analyses[index]);
       if (at === undefined) break;
-      const question = { ...game.record, moves: game.record.moves.slice(0, at), player: this.#judge.value };
+      const question = {
+        ...game.record,
+        moves: game.record.moves.slice(0, at),
+        player: this.#judge.value,
+      };
       try {
         game.analyses[at] = await this.#ask("analyze", question);
       } catch (error) {

@@ -35,7 +35,12 @@ export class Source {
       { class: "card controls" },
       field("Game", this.#select),
       fields,
-      html("div", { class: "row" }, button("Newest self-play", () => this.newest()), paste),
+      html(
+        "div",
+        { class: "row" },
+        button("Newest self-play", () => this.newest()),
+        paste,
+      ),
       this.#form,
       this.#problem,
       this.#note,

@@ -1,0 +1,85 @@
+"""Runs for the dashboard to show, and a client that can send it any header."""
+
+import json
+import os
+import subprocess
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from harness import COMMAND, PATIENCE
+from volley.config.recipe import read_recipe
+from volley.fleet.opening import open_run
+from volley.store.journal import Journal
+from volley.store.weights import WeightsShelf, pack
+
+TESTS = str(Path(__file__).parent)
+
+
+def new_run(path, source="amazons6", device="cpu"):
+    opened = open_run(read_recipe(str(source), {"device": device}), path)
+    os.close(opened.lock)
+    return opened.folder
+
+
+def run_of_another_algorithm(path, algorithm="plugins.viewed"):
+    recipe = path.with_suffix(".toml")
+    recipe.write_text(f'algorithm = "{algorithm}"')
+    return new_run(path, recipe)
+
+
+def run_with_a_net(path):
+    """An untrained net as versions 1 and 2, and a few games that it played."""
+    from volley.alphazero.actor import group
+    from volley.alphazero.learner import learner
+    from volley.alphazero.native import native_net
+
+    run = new_run(path)
+    weights = learner(run.config()).weights()
+    for version in (1, 2):
+        WeightsShelf(run).put(version, pack(weights))
+    games, net = group(run.config(), 0), native_net(run.config(), weights["net"])
+    games.steer(2, b"")
+    journal = Journal(run / "replay")
+    while journal.ledger.games < 3:
+        if request := games.request():
+            games.deliver(net(request.rows), 1)
+        if experience := games.collect():
+            journal.append(1, journal.ledger.games + 1, experience)
+    journal.close()
+    return run
+
+
+class Client:
+    def __init__(self, url, pid=None):
+        self.url, self.port, self.pid = url, urlsplit(url).port, pid
+
+    def send(self, path, body=None, **headers):
+        """Returns the open connection. The path goes out exactly as it is given."""
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        connection.request("GET" if body is None else "POST", path, body, headers)
+        return connection
+
+    def fetch(self, path, body=None, **headers):
+        with closing(self.send(path, body, **headers)) as connection:
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    def json(self, path, body=None):
+        status, text = self.fetch(path, body)
+        assert status == 200, text
+        return json.loads(text, parse_constant=lambda word: 1 / 0)  # a browser reads no NaN
+
+
+@contextmanager
+def served(*arguments):
+    """`volley ui ARGUMENTS...`, which must end cleanly."""
+    command = [*COMMAND, "ui", *map(str, arguments), "--bind", "127.0.0.1:0", "--json"]
+    env = os.environ | {"PYTHONPATH": TESTS}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as server:
+        try:
+            yield Client(json.loads(server.stdout.readline())["url"], server.pid)
+        finally:
+            server.terminate()
+    assert server.returncode == 0

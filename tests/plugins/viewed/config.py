@@ -1,0 +1,5 @@
+from volley.config.schema import RunConfig
+
+
+class Config(RunConfig):
+    pass

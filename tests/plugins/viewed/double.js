@@ -1,0 +1,3 @@
+export async function mount(page, { ask }) {
+  page.append(`Twice 21 is ${await ask("double", { number: 21 })}`);
+}

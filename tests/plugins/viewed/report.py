@@ -1,0 +1,31 @@
+import os
+import threading
+from pathlib import Path
+
+from volley.errors import BadInput
+from volley.web.views import Views
+
+
+def double(run, number: int):
+    if number < 0:
+        raise BadInput("No debts.")
+    return 2 * number
+
+
+def process(run):
+    print("a handler may print")
+    return {"pid": os.getpid(), "niceness": os.nice(0)}
+
+
+def hang(run):
+    (run / "hanging").write_text(str(os.getpid()))
+    threading.Event().wait()
+
+
+def views(config):
+    return Views(
+        folder=Path(__file__).parent,
+        tabs={"double": "Doubling"},
+        quick={"double": double},
+        slow={"double_slowly": double, "process": process, "hang": hang},
+    )

@@ -1,0 +1,179 @@
+"""The pages in headless Chromium, which must be on PATH."""
+
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from dashboard import run_of_another_algorithm, run_with_a_net, served
+from harness import PATIENCE
+from volley.store.metrics import MetricsLog
+
+pytestmark = pytest.mark.slow
+
+MARKUP = "<img src=x onerror=alert(1)>"
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+expect.set_options(timeout=1000 * PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("needs Chromium on PATH: sudo apt install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    runs = [run_with_a_net(folder / MARKUP), run_of_another_algorithm(folder / "other")]
+    for gain, run in zip((100, 70), runs, strict=True):
+        log = MetricsLog(run, 1 << 20)
+        for n in range(4):
+            rating = {"elo": gain * n, "elo_low": gain * n - 20, "elo_high": gain * n + 20}
+            log.record({"games": 1000 * n, "seconds": 60 * n, "loss/value": 4 - n, **rating})
+        log.close()
+    with served(*runs) as client:
+        yield client.url
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test if a script throws, opens a dialog, or is stopped by the content policy."""
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: faults.append(dialog.message))
+    page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+    yield page
+    page.close()
+    assert faults == []
+
+
+def click(page, *squares):
+    for square in squares:
+        page.locator(f"[data-square={square}]").click()
+
+
+def legal(page):
+    return {square.get_attribute("data-square") for square in page.locator(".legal").all()}
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_whole_game_is_played_by_clicks_and_then_reviewed(page, url):
+    page.goto(url)
+    page.get_by_role("link", name="Play").click()
+    page.get_by_label("Opponent").select_option("classical")
+    prompt, moves = page.locator(".prompt"), page.locator(".moves code")
+    played = 0
+    while True:
+        expect(prompt).to_have_text(re.compile("Your move|You win|You lose"))
+        if "Your move" not in prompt.inner_text():
+            break
+        for _ in ("amazon", "destination", "arrow"):
+            page.locator(".legal").first.click()
+        expect(moves.nth(played)).to_be_attached()
+        played += 2
+
+    count = moves.count()
+    expect(page.locator(".board .arrow")).to_have_count(count)
+    # Whoever made the last move has won, and the user made the odd ones.
+    expect(prompt).to_contain_text("You win" if count % 2 else "You lose")
+    assert count >= 8 and legal(page) == set()
+
+    press(page, "Review")
+    expect(page.locator(".counter")).to_have_text(f"0 / {count}")
+    page.keyboard.press("End")
+    expect(page.locator(".chances")).to_contain_text("White 100%" if count % 2 else "White 0%")
+
+
+def test_legal_squares_hints_undo_and_a_reload(page, url):
+    page.goto(url + "#play/0")
+    expect(page.locator(".legal")).to_have_count(4)
+    assert legal(page) == {"a2", "b1", "e1", "f2"}
+    click(page, "b1")
+    assert legal(page) == {"a1", "c1", "d1", "b2", "b3", "b4", "b5", "c2", "d3", "e4"}
+    click(page, "a2", "a1")  # another amazon is taken up
+    assert "a2" in legal(page)  # the square just left is free
+    page.keyboard.press("Escape")
+
+    click(page, "b1", "b3", "d3")
+    moves = page.locator(".moves code")
+    expect(moves).to_have_count(2)
+    page.reload()
+    expect(moves.first).to_have_text("b1-b3/d3")
+    press(page, "Hint")
+    expect(page.locator(".best li")).to_have_count(3)
+    expect(page.locator(".hint path")).to_have_count(2)
+    press(page, "Undo")
+    expect(moves).to_have_count(0)
+    expect(page.locator(".hint path")).to_have_count(0)
+
+    page.get_by_label("You play").select_option(label="Black")
+    expect(moves).to_have_count(1)
+    assert legal(page) <= {"a5", "b6", "e6", "f5"}
+
+
+def test_self_play_and_a_pasted_record_are_stepped_through(page, url):
+    page.goto(url + "#review/0")
+    expect(page.get_by_label("Game")).to_contain_text("Game 1: ")
+    expect(page.locator(".moves code").first).to_be_visible()
+    press(page, "Forward")
+    expect(page.locator(".board .arrow")).to_have_count(1)
+    expect(page.locator(".chances")).to_contain_text("%")
+
+    press(page, "Paste a record")
+    page.get_by_label("Record").fill("d1-d7/g7\nd7-d8/d9")
+    press(page, "Show this game")
+    expect(page.locator("aside .problem")).to_contain_text("Move 2")
+    page.get_by_label("Record").fill(f"(;GM[18]SZ[10]PB[{MARKUP}]PW[w];B[djddgd];W[addgad])")
+    press(page, "Show this game")
+    expect(page.locator(".moves code")).to_have_text(["d1-d7/g7", "a7-d4/a7"])
+    expect(page.get_by_label("Game")).to_contain_text(MARKUP)
+    expect(page.locator(".square")).to_have_count(100)
+    expect(page.get_by_label("Judged by")).to_have_value("classical")
+    expect(page.locator(".best li")).to_have_count(3)
+
+
+def test_runs_are_shown_side_by_side_under_their_names_as_text(page, url):
+    page.goto(url)
+    expect(page.locator(".run h2")).to_have_text([MARKUP, "other"])
+    expect(page.locator(".rating .readout b")).to_have_text(["300", "210"])
+    expect(page.locator(".rating .band")).to_have_count(2)
+    expect(page.locator("section h3")).to_have_text(["Value"])
+    expect(page.locator(".rating")).to_contain_text("2:00")
+    page.locator(".axis").get_by_text("Games").click()
+    expect(page.locator(".rating")).to_contain_text("2,000")
+
+
+def test_another_algorithms_view_needs_no_change_to_the_shell(page, url):
+    page.goto(url)
+    page.get_by_label("Run", exact=True).select_option(label="other")
+    page.get_by_role("link", name="Doubling").click()
+    expect(page.locator("main")).to_have_text("Twice 21 is 42")
+
+
+def test_a_live_fleet_is_drawn_with_its_bottleneck_until_it_stops(page, train, tmp_path):
+    with served(tmp_path / "run", "--wait") as client:
+        page.goto(client.url)
+        expect(page.locator(".state")).to_have_text("waiting")
+        training = train("--actors", 2, "--dispatchers", 1)
+        expect(page.locator(".state")).to_have_text("live")
+        expect(page.locator("[data-role=actor]")).to_contain_text(re.compile("Actors . 2.*cores"))
+        expect(page.locator(".limiting")).to_contain_text("bottleneck")
+        training.process.terminate()
+        expect(page.locator(".state")).to_have_text("stopped")
+        expect(page.locator(".limiting")).to_have_count(0)
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")

@@ -73,7 +73,7 @@ def self_play(run: RunFolder) -> list[Listed]:
         Listed(
             label=f"Game {played.number:,}: {SIDES[played.winner]} won",
             moves=played.moves,
-            note=f"Random opening moves: {played.random_moves}. It stops once the result is proven.",
+            note=f"Random first moves: {played.random_moves}. It stops once the result is proven.",
         )
         for played in islice(newest_games(run), _LISTED)
     ]

@@ -15,7 +15,7 @@ def read_metrics(path: Path, *, most: int | None = None) -> Iterator[dict[str, f
     """The lines of `metrics.jsonl` that are whole: all, or about `most`, evenly spaced."""
     lines = path.read_bytes().splitlines()
     if most and len(lines) > most:
-        lines = [*lines[: -1 : len(lines) // most + 1], lines[-1]]
+        lines = lines[: -2 : len(lines) // most + 1] + lines[-2:]  # the last may be torn
     for line in lines:
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             figures = json.loads(line)

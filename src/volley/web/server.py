@@ -8,6 +8,7 @@ from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from pydantic import TypeAdapter, ValidationError
 
 from volley.errors import BadInput, Failure
 from volley.store.run import RunFolder
@@ -21,6 +22,7 @@ _SHELL = Path(__file__).with_name("static")
 _FILE = r"{file:[\w-]+\.(?:js|css|svg|png)}"
 _RUN = "{run:[0-9]{1,4}}"
 _LONGEST_REQUEST = 1 << 20  # bytes
+_ARGUMENTS = TypeAdapter(dict[str, object])
 
 
 class _Routes:
@@ -50,8 +52,8 @@ class _Routes:
     async def ask(self, request: web.Request) -> web.Response:
         run, name = self._run(request), request.match_info["name"]
         try:
-            arguments = dict(await request.json())
-        except (ValueError, TypeError, LookupError, RecursionError):
+            arguments = _ARGUMENTS.validate_json(await request.read())
+        except ValidationError:
             raise BadInput("The request must be one JSON object.") from None
         except web.HTTPRequestEntityTooLarge:
             raise BadInput(f"That is over {_LONGEST_REQUEST >> 20} MB, and too long.") from None

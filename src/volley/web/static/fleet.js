@@ -26,7 +26,7 @@ function work(status) {
   const batch = status.live ? status.mean_batch : mean(status.evaluations, status.batches);
   return {
     actor: [short(rate("simulations")), "simulations/s"],
-    dispatcher: [short(batch), "rows a batch"],
+    dispatcher: [short(batch), "mean batch"],
     gpu_worker: [percent(busy ?? 0), "busy"],
     learner: [short(rate("train_steps")), "steps/s"],
     evaluations: short(rate("evaluations")),
@@ -88,7 +88,7 @@ export function fleetPicture(status, planned) {
     Object.keys(ROLES).map((role, at) => box(role, at, members(role), doing[role], limiting(role))),
     planned.gpu_worker > 0 && [
       members("dispatcher").count ? [rows(0, 1), rows(1, 2)] : rows(0, 2),
-      [0, 1].map((place) => gapLabel(place, doing.evaluations, "rows/s")),
+      [0, 1].map((place) => gapLabel(place, doing.evaluations, "evals/s")),
       flow(`M${left(3)} ${MIDDLE}H${right(2) + 8}`, right(2) + 1, MIDDLE, 180),
       gapLabel(2, `v${status.weights_version}`, "weights"),
     ],

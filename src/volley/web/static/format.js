@@ -22,7 +22,12 @@ export function clock(seconds) {
 
 /** `loss/first_move` as "First move". */
 export function title(name) {
-  const words = name.split("/").at(-1).replaceAll("_", " ").replace("gpu", "GPU");
+  const words = name
+    .split("/")
+    .at(-1)
+    .replace("_per_second", "/s")
+    .replaceAll("_", " ")
+    .replace("gpu", "GPU");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

@@ -7,6 +7,7 @@ import { clock, megabytes, runColor, short, title, whole } from "./format.js";
 import { get } from "./request.js";
 
 const HISTORY_MS = 5000; // as often as a learner adds a line
+const WIDEST = 5; // charts in a row; more are shared evenly among rows
 const RATING = "elo";
 const AXES = {
   seconds: { label: "Training time", format: clock, time: true },
@@ -106,9 +107,10 @@ export class Training {
     const names = [...new Set(this.#histories.flatMap(Object.keys))];
     const section = (kind) => {
       const own = names.filter((name) => SECTIONS.find((s) => s.takes(name, totals)) === kind);
+      const columns = Math.max(3, Math.ceil(own.length / Math.ceil(own.length / WIDEST)));
       const charts = html(
         "div",
-        { class: "charts" },
+        { class: "charts", style: `--columns: ${columns}` },
         own.map((name) => this.#chart(name, kind)),
       );
       return own.length > 0 && html("section", {}, html("h2", {}, kind.heading), charts);

@@ -1,4 +1,4 @@
-"""Runs the views' slow handlers: one at a time, in a process of the lowest priority.
+"""Runs the views' slow handlers: one at a time, in a process of low priority.
 
 That process starts at the first question, and is ended when an answer is late or nobody asks. A
 question is a line of JSON on its input; an answer is an exit code, a space and JSON on its output.
@@ -17,7 +17,7 @@ from volley.errors import BadInput, Failure
 from volley.store.run import RunFolder
 from volley.web.views import answer, as_json, views_of
 
-_LOWEST_PRIORITY = 19
+_NICENESS = 10  # as inference on a CPU has: with more, a busy run would leave it almost no time
 _LONGEST_ANSWER = 1 << 24  # bytes
 
 
@@ -60,7 +60,6 @@ class Thinking:
                 limit=_LONGEST_ANSWER,
                 process_group=0,  # Ctrl-C is for the server
             )
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, _LOWEST_PRIORITY)
         assert self._process.stdin and self._process.stdout
         self._process.stdin.write(question.encode() + b"\n")
         try:
@@ -88,11 +87,14 @@ class Thinking:
 
 def _answer_questions() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # a handler may print
+    priority = os.nice(0) + _NICENESS
     for question in sys.stdin:
         folder, name, arguments = json.loads(question)
         run = RunFolder(Path(folder))
         try:
-            code, body = 0, answer(views_of(run).slow[name], run, arguments)
+            handler = views_of(run).slow[name]
+            os.setpriority(os.PRIO_PROCESS, 0, priority)  # only now, so that it starts promptly
+            code, body = 0, answer(handler, run, arguments)
         except Failure as failure:
             code, body = failure.exit_code, as_json(str(failure))
         answers.write(b"%d %b\n" % (code, body))

@@ -11,7 +11,7 @@ const SLIDE_MS = 220;
 
 function piece(cell) {
   if (cell === "x") {
-    const block = svg("rect", { x: -0.41, y: -0.41, width: 0.82, height: 0.82, rx: 0.12 });
+    const block = svg("rect", { x: -0.35, y: -0.35, width: 0.7, height: 0.7, rx: 0.12 });
     return svg("g", { class: "arrow" }, block, svg("path", { d: FLAME }));
   }
   const parts = [svg("circle", { r: 0.39 }), svg("path", { d: CROWN })];
@@ -22,10 +22,10 @@ export class Board {
   #size;
   #squares;
   #events;
-  #position = null;
+  #position = { cells: "", last: null, legal: null };
   #picked = []; // the amazon, then its destination
   #marks = {};
-  #layers = { territory: svg("g"), pieces: svg("g"), hint: svg("g", { class: "hint" }) };
+  #layers = { territory: svg("g"), hint: svg("g", { class: "hint" }), pieces: svg("g") };
 
   /** `onpick` is told how many squares of a move are chosen, and `onmove` the whole move. */
   constructor(size, events = {}) {
@@ -79,12 +79,12 @@ export class Board {
   }
 
   #choices() {
-    const next = this.#picked.reduce((tree, square) => tree?.[square], this.#position?.legal);
+    const next = this.#picked.reduce((tree, square) => tree?.[square], this.#position.legal);
     return Array.isArray(next) ? next : Object.keys(next ?? {}).map(Number);
   }
 
   #click(square) {
-    const legal = this.#position?.legal;
+    const legal = this.#position.legal;
     if (!legal) return;
     if (!this.#choices().includes(square)) {
       // Another amazon is taken up at once. Any other square takes back one click.
@@ -162,7 +162,7 @@ export class Board {
       const shape = svg("rect", { class: `plot-${owner > 0 ? "white" : "black"}`, ...box });
       return cells[square] === "." && side > 0.06 && this.#at(square, shape);
     };
-    put(this.#layers.territory, territory.map(plot));
+    put(this.#layers.territory, this.#picked.length === 0 && territory.map(plot));
     if (!move) return put(this.#layers.hint);
     const [from, to, arrow] = move.map((square) => this.#centre(square));
     put(

@@ -27,6 +27,9 @@ export const playerChoices = (versions) => [
 
 /** Lists the moves, and keeps the `at`-th in sight. `flags` are a remark for each, or none. */
 export function listMoves(list, texts, { at = texts.length, flags = [], onpick } = {}) {
+  const [key, moved] = [`${texts} ${flags}`, list.dataset.at !== `${at}`];
+  if (!moved && list.dataset.key === key) return; // a redraw could swallow a click
+  Object.assign(list.dataset, { key, at });
   const item = (text, index) =>
     html(
       onpick ? "button" : "span",
@@ -36,8 +39,7 @@ export function listMoves(list, texts, { at = texts.length, flags = [], onpick }
       flags[index] && html("b", {}, flags[index]),
     );
   put(list, texts.length ? texts.map(item) : html("p", { class: "muted" }, "No moves yet"));
-  if (list.dataset.at !== `${at}`) {
-    list.dataset.at = at;
+  if (moved) {
     list.scrollTop = (list.querySelector("[aria-current]")?.offsetTop ?? 0) - list.clientHeight / 2;
   }
 }

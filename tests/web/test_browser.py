@@ -6,8 +6,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from dashboard import run_of_another_algorithm, run_with_a_net, served
+from dashboard import new_run, run_of_another_algorithm, run_with_a_net, served
 from harness import PATIENCE
+from volley.fleet.process import Process
+from volley.fleet.status import Launch, Status
 from volley.store.metrics import MetricsLog
 
 pytestmark = pytest.mark.slow
@@ -165,15 +167,26 @@ def test_another_algorithms_view_needs_no_change_to_the_shell(page, url):
     expect(page.locator("main")).to_have_text("Twice 21 is 42")
 
 
-def test_a_live_fleet_is_drawn_with_its_bottleneck_until_it_stops(page, train, tmp_path):
+def test_the_bottleneck_is_marked_while_its_run_is_live(page, tmp_path):
+    run, learner = new_run(tmp_path / "run"), Process.of("learner")
+    Launch(owner=learner).save(run)
+    status = Status(services=[learner], bottleneck="gpu_worker", worker_busy=0.97)
+    (run / "status.json").write_text(status.model_dump_json())
+    with served(run) as client:
+        page.goto(client.url)
+        expect(page.locator(".limiting")).to_have_text(re.compile("Worker97%.*bottleneck"))
+        (run / "launch.json").unlink()
+        expect(page.locator(".limiting")).to_have_count(0)
+
+
+def test_a_live_fleet_is_drawn_until_it_stops(page, train, tmp_path):
     with served(tmp_path / "run", "--wait") as client:
         page.goto(client.url)
         expect(page.locator(".state")).to_have_text("waiting")
         training = train("--actors", 2, "--dispatchers", 1)
         expect(page.locator(".state")).to_have_text("live")
         expect(page.locator("[data-role=actor]")).to_contain_text(re.compile("Actors . 2.*cores"))
-        expect(page.locator(".limiting")).to_contain_text("bottleneck")
+        expect(page.locator(".limit")).to_contain_text("is the limit")
         training.process.terminate()
         expect(page.locator(".state")).to_have_text("stopped")
-        expect(page.locator(".limiting")).to_have_count(0)
     expect(page.get_by_role("alert")).to_contain_text("does not answer")

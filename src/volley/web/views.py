@@ -45,4 +45,4 @@ def answer(handler: Handler, run: RunFolder, arguments: dict[str, Any]) -> bytes
         return as_json(validate_call(handler)(run, **arguments))
     except ValidationError as error:
         fault = error.errors()[0]
-        raise BadInput(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
+        raise BadInput(": ".join([*map(str, fault["loc"][:1]), f"{fault['msg']}."])) from None

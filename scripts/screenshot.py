@@ -36,4 +36,4 @@ parts = [Image.open(io.BytesIO(shot)) for shot in (top, bottom)]
 picture = Image.new("RGB", (WIDTH, sum(part.height for part in parts)))
 picture.paste(parts[0])
 picture.paste(parts[1], (0, parts[0].height))
-picture.quantize(method=Image.Quantize.FASTOCTREE).save(PICTURE, optimize=True)
+picture.save(PICTURE, optimize=True)

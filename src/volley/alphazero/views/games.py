@@ -73,7 +73,8 @@ def self_play(run: RunFolder) -> list[Listed]:
         Listed(
             label=f"Game {played.number:,}: {SIDES[played.winner]} won",
             moves=played.moves,
-            note=f"Random first moves: {played.random_moves}. It stops once the result is proven.",
+            note="Self-play stops at a proven result."
+            + (f" Random first moves: {played.random_moves}." if played.random_moves else ""),
         )
         for played in islice(newest_games(run), _LISTED)
     ]

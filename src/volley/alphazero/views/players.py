@@ -43,6 +43,7 @@ class Suggestion:
     move: Move
     text: str
     win_chance: float  # the mover's
+    visits: int
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ def analyze(run: RunFolder, moves: list[Move], player: Who, start: str | None = 
         white_wins=1 - found.win_chance if position.mover else found.win_chance,
         proven=found.proven,
         best=[
-            Suggestion(best.move, write_move(best.move, position.size), best.win_chance)
+            Suggestion(
+                best.move, write_move(best.move, position.size), best.win_chance, best.visits
+            )
             for best in found.best
         ],
         territory=found.territory or [],

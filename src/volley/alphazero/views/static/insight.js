@@ -1,7 +1,7 @@
 // What the net makes of a position: the win chance and the best moves, with marks on the board.
 
 import { html, put } from "/shell/dom.js";
-import { percent } from "/shell/format.js";
+import { percent, whole } from "/shell/format.js";
 
 export class Insight {
   #board;
@@ -33,11 +33,16 @@ export class Insight {
     const white = analysis?.white_wins;
     put(this.#chances, chance("White", white), proven, chance("Black", 1 - white));
     if (analysis) this.#white.style.width = percent(analysis.white_wins);
-    const choice = ({ text, win_chance: chance }, index) => {
+    const choice = ({ text, win_chance: chance, visits }, index) => {
       const mark = () => this.#mark(index);
       const parts = [
         html("code", {}, text),
-        html("span", { class: "muted" }, `wins ${percent(chance)}`),
+        html(
+          "span",
+          { class: "muted" },
+          visits > 1 && `${whole(visits)} visits · `,
+          `wins ${percent(chance)}`,
+        ),
       ];
       return html("li", { tabindex: 0, onpointerenter: mark, onfocus: mark }, parts);
     };

@@ -39,7 +39,7 @@ def _keep(run: RunFolder, listener: socket.socket, lifeline: socket.socket) -> N
         with log_path(run, "ui").open("wb") as log:
             server = subprocess.Popen(
                 [*command, "--inherit", str(listener.fileno())],
-                stdin=lifeline,
+                stdin=lifeline.fileno(),
                 stdout=log,
                 stderr=log,
                 pass_fds=[listener.fileno()],

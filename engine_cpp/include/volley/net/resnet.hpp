@@ -111,22 +111,24 @@ class ResNet {
     }
   }
 
-  // Bit planes to [square][plane].
+  // Bit planes to [square][plane], four planes at a time: AVX has no wider integers.
   void unpack(const uint8_t* row, float* board) const {
-    typedef int32_t Ints __attribute__((vector_size(32)));
+    typedef int32_t Ints __attribute__((vector_size(16)));
     constexpr int kBytes = Grid<N>::kPlaneBytes;
+    constexpr int32_t kOne = 0x3f800000;  // as a float
     const int planes = w_.stem.in;
-    for (int c = 0; c < planes; c += kLanes) {
+    for (int c = 0; c < planes; c += 4) {
       for (int byte = 0; byte < kBytes; byte += 4) {
-        Ints bits;
-        for (int lane = 0; lane < kLanes; ++lane) {
-          int32_t word = 0;
-          const uint8_t* from = row + (c + lane) * kBytes + byte;
-          byte + 4 <= kBytes ? std::memcpy(&word, from, 4) : std::memcpy(&word, from, kBytes % 4);
-          bits[lane] = word;
-        }
+        const auto word = [&](int plane) {
+          int32_t bits = 0;
+          const uint8_t* from = row + plane * kBytes + byte;
+          byte + 4 <= kBytes ? std::memcpy(&bits, from, 4) : std::memcpy(&bits, from, kBytes % 4);
+          return bits;
+        };
+        Ints bits = {word(c), word(c + 1), word(c + 2), word(c + 3)};
         for (int s = 8 * byte; s < std::min(8 * byte + 32, kSquares); ++s, bits >>= 1) {
-          store(board + s * planes + c, (bits & 1) != 0 ? Vec{} + 1 : Vec{});
+          const Ints values = -(bits & 1) & kOne;
+          std::memcpy(board + s * planes + c, &values, sizeof values);
         }
       }
     }
@@ -157,13 +159,14 @@ class ResNet {
     for (int i = 0; i < times; ++i) std::memcpy(to + i * size, row.data(), 4 * size_t(size));
   }
 
-  static void pool(const float* boards, float* to, int positions, int channels, int stride) {
+  __attribute__((flatten)) static void pool(const float* boards, float* to, int positions,
+                                            int channels, int stride) {
     for (int p = 0; p < positions; ++p) {
       for (int c = 0; c < channels; c += kLanes) {
         Vec sums[4] = {};
         for (int s = 0; s < kSquares; s += 4) {
-          for (int i = 0; i < 4; ++i)
-            sums[i] += load(boards + (p * kSquares + s + i) * channels + c);
+          const float* from = boards + (p * kSquares + s) * channels + c;
+          unrolled<4>([&](int i) { sums[i] += load(from + i * channels); });
         }
         store(to + p * stride + c, (sums[0] + sums[1] + sums[2] + sums[3]) * kPooling);
       }

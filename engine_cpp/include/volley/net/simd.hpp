@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 #include <new>
+#include <utility>
 #include <vector>
 
 namespace volley::net {
@@ -12,14 +13,29 @@ namespace volley::net {
 typedef float Vec __attribute__((vector_size(32)));
 constexpr int kLanes = 8;
 
-inline Vec load(const float* from) {
-  Vec v;
-  std::memcpy(&v, from, sizeof v);
-  return v;
-}
-inline void store(float* to, Vec v) { std::memcpy(to, &v, sizeof v); }
+// g++ 7 splits every access that may be unaligned in two. A program whose arrays are all Floats
+// can promise more.
+#ifndef VOLLEY_ALIGNMENT
+#define VOLLEY_ALIGNMENT 4
+#endif
+typedef float Stored __attribute__((vector_size(32), aligned(VOLLEY_ALIGNMENT), may_alias));
+
+inline Vec load(const float* from) { return *reinterpret_cast<const Stored*>(from); }
+inline void store(float* to, Vec v) { *reinterpret_cast<Stored*>(to) = v; }
 // Written so that NaN passes through, as in torch.
 inline Vec relu(Vec v) { return v < 0 ? Vec{} : v; }
+
+template <class F, int... Indices>
+void unrolled(F& body, std::integer_sequence<int, Indices...>) {
+  (body(Indices), ...);
+}
+
+// body(0) to body(Times - 1), since g++ 7 has no pragma to unroll a loop. The function that uses
+// it must be flattened, so that each index becomes a constant.
+template <int Times, class F>
+void unrolled(F body) {
+  unrolled(body, std::make_integer_sequence<int, Times>{});
+}
 
 // Floats that start on a cache line, so that no load straddles two.
 class Floats {
@@ -46,30 +62,30 @@ struct Strided {
 };
 
 template <int Rows, bool Add>
-void multiply_rows(Strided a, const float* b, float* c, int depth, int width) {
+__attribute__((flatten, noinline)) void multiply_rows(Strided a, const float* b, float* c,
+                                                      int depth, int width) {
   for (int j = 0; j < width; j += 2 * kLanes) {
     Vec left[Rows], right[Rows];
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i) {
+    unrolled<Rows>([&](int i) {
       left[i] = Add ? load(c + i * width + j) : Vec{};
       right[i] = Add ? load(c + i * width + j + kLanes) : Vec{};
-    }
+    });
     const float *column = a.data, *weights = b + j;
+#if __GNUC__ >= 8
 #pragma GCC unroll 2
+#endif
     for (int k = 0; k < depth; ++k, column += a.column, weights += width) {
       const Vec b_left = load(weights), b_right = load(weights + kLanes);
-#pragma GCC unroll 8
-      for (int i = 0; i < Rows; ++i) {
+      unrolled<Rows>([&](int i) {
         const float factor = column[std::ptrdiff_t(i) * a.row];
         left[i] += factor * b_left;
         right[i] += factor * b_right;
-      }
+      });
     }
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i) {
+    unrolled<Rows>([&](int i) {
       store(c + i * width + j, left[i]);
       store(c + i * width + j + kLanes, right[i]);
-    }
+    });
   }
 }
 

@@ -20,8 +20,8 @@ struct Transforms {
     const double points[] = {0, 1, -1, 2, -2, 0.5};  // and infinity, last
     for (int j = 0; j < T; ++j) {
       double polynomial[T] = {1}, divisor = 1;  // the product of (x - p) over the other points
-      for (int l = 0; l < T - 1; ++l) {
-        if (l == j) continue;
+      // Steps over j, since g++ 7 cannot `continue` in a constant expression.
+      for (int l = j == 0; l < T - 1; l += l + 1 == j ? 2 : 1) {
         for (int k = T - 1; k >= 0; --k) {
           polynomial[k] = (k > 0 ? polynomial[k - 1] : 0) - points[l] * polynomial[k];
         }
@@ -40,19 +40,16 @@ struct Transforms {
 
 // put(i, sum over j of coefficient(i, j) * get(j)). Unrolled, so zeros and ones cost nothing.
 template <int Outputs, int Inputs, class Coefficient, class Get, class Put>
-inline __attribute__((always_inline)) void combine(Coefficient coefficient, Get get, Put put) {
+void combine(Coefficient coefficient, Get get, Put put) {
   Vec in[Inputs];
-#pragma GCC unroll 16
-  for (int j = 0; j < Inputs; ++j) in[j] = get(j);
-#pragma GCC unroll 16
-  for (int i = 0; i < Outputs; ++i) {
+  unrolled<Inputs>([&](int j) { in[j] = get(j); });
+  unrolled<Outputs>([&](int i) {
     Vec sum = -Vec{};  // adding to minus zero changes nothing, so the compiler drops it
-#pragma GCC unroll 16
-    for (int j = 0; j < Inputs; ++j) {
+    unrolled<Inputs>([&](int j) {
       if (coefficient(i, j) != 0) sum += coefficient(i, j) * in[j];
-    }
+    });
     put(i, sum);
-  }
+  });
 }
 
 template <int N>
@@ -81,7 +78,8 @@ class Winograd {
   // Convolves up to kGroup boards, and hands each eight channels of the result to
   // `put(position, square, channel, values)`.
   template <class Put>
-  void convolve(const float* boards, const float* kernel, int positions, int in, int out, Put put) {
+  __attribute__((flatten)) void convolve(const float* boards, const float* kernel, int positions,
+                                         int in, int out, Put put) {
     spread(boards, positions, in);
     products_.resize(size_t(kPoints * stride(out)));
     for (int point = 0; point < kPoints; ++point) {
@@ -110,8 +108,8 @@ class Winograd {
 
   // Adds the gradient of the transformed kernel, given up to kGroup boards and the gradient of
   // their convolution.
-  void add_gradient(const float* boards, const float* slopes, float* gradient, int positions,
-                    int in, int out) {
+  __attribute__((flatten)) void add_gradient(const float* boards, const float* slopes,
+                                             float* gradient, int positions, int in, int out) {
     spread(boards, positions, in);
     products_.resize(size_t(kPoints * stride(out)));
     const auto a = [](int i, int j) { return kMatrix.at[j][i]; };
@@ -146,7 +144,8 @@ class Winograd {
   static int corner(int tile) { return (tile >> 1 & 1) * M * N + (tile & 1) * M; }
 
   template <int Outputs, int Inputs, class Coefficient>
-  static void both_axes(Coefficient coefficient, const float* from, float* to, int size) {
+  __attribute__((flatten)) static void both_axes(Coefficient coefficient, const float* from,
+                                                 float* to, int size) {
     for (int c = 0; c < size; c += kLanes) {
       Vec half[Outputs][Inputs];
       for (int x = 0; x < Inputs; ++x) {
@@ -164,7 +163,7 @@ class Winograd {
 
   // Transforms a line of N squares for both its tiles, leaving out the zeros beyond each end.
   template <class Get, class Put>
-  static inline __attribute__((always_inline)) void spread_line(Get get, Put put) {
+  static void spread_line(Get get, Put put) {
     combine<T, T - 1>([](int i, int j) { return kMatrix.bt[i][j + 1]; }, get,
                       [&](int i, Vec v) { put(0, i, v); });
     combine<T, T - 1>([](int i, int j) { return kMatrix.bt[i][j]; },
@@ -172,7 +171,7 @@ class Winograd {
   }
 
   // Boards to [point][position][tile][channel].
-  void spread(const float* boards, int positions, int channels) {
+  __attribute__((flatten, noinline)) void spread(const float* boards, int positions, int channels) {
     spread_.resize(size_t(kPoints * stride(channels)));
     const std::ptrdiff_t step = stride(channels);
     for (int p = 0; p < positions; ++p) {

@@ -1,5 +1,6 @@
 """A trained net as a player, and the names by which all players are asked for."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +13,10 @@ from volley.amazons.match import MakePlayer
 from volley.amazons.openspiel import OpenSpielPlayer
 from volley.amazons.players import Budget, Turn, classical_player, greedy_player, random_player
 from volley.amazons.position import SIZES, Move
+from volley.amazons.referee import PROGRAM
 from volley.errors import BadInput
 from volley.plugin import Evaluate, Tensors
+from volley.store.run import RunFolder
 from volley.store.weights import WeightsShelf, find_weights
 
 _MOST_SIMULATIONS = 1_000_000
@@ -27,26 +30,35 @@ class NetPlayer:
         self._solves = config.search.exact_endgame
         self._search = thinker(config, budget.count)
         self._evaluate = evaluate
-        self._seconds = budget.seconds
+        self._budget = budget
 
     def moves(self, turns: Sequence[Turn]) -> list[Move]:
+        if not self._budget.seconds:
+            return self._moves(turns, 0)
+        # Against the clock, each game gets the core to itself.
+        return [self._moves([turn], self._budget.seconds_for(turn))[0] for turn in turns]
+
+    def _moves(self, turns: Sequence[Turn], seconds: float) -> list[Move]:
+        started = time.monotonic()
         boards = [turn.position.board for turn in turns]
         solved = [self._rules.endgame_move(board) if self._solves else None for board in boards]
         unsolved = [board for board, move in zip(boards, solved, strict=True) if move is None]
-        # Against the clock, each game gets the core to itself.
-        batches = [[board] for board in unsolved] if self._seconds else [unsolved]
-        searched = (move for batch in batches for move in self._think(batch))
+        left = seconds and max(seconds - (time.monotonic() - started), seconds / 100)
+        searched = iter(self._think(unsolved, left))
         return [Move(*(move or next(searched))) for move in solved]
 
-    def _think(self, boards: list[bytes]) -> list[list[int]]:
-        self._search.begin(boards, self._seconds)
+    def _think(self, boards: list[bytes], seconds: float) -> list[list[int]]:
+        self._search.begin(boards, seconds)
         while len(rows := self._search.gather()):
             self._search.absorb(self._evaluate(rows))
         return [self._search.actions(index) for index in range(len(boards))]
 
 
 def load_run(name: str) -> tuple[Config, Tensors]:
-    run, version = find_weights(name)
+    return load_version(*find_weights(name))
+
+
+def load_version(run: RunFolder, version: int) -> tuple[Config, Tensors]:
     config = run.config()
     if not isinstance(config, Config) or engine.game(config.game).size not in SIZES:
         raise BadInput(f"{run} did not learn Amazons.")
@@ -77,6 +89,9 @@ class Entrant:
 
 
 def entrant(name: str) -> Entrant:
+    """Never a `cmd:` program, so a name from a page or a file starts no process."""
+    if name.startswith(PROGRAM):
+        raise BadInput(f"{name}: a program can only play in volley match.")
     if name in _PLAIN:
         return Entrant(name, name, Budget())
     kind, _, amount = name.rpartition(":")

@@ -1,14 +1,18 @@
-"""Botzone's coordinates.
+"""Botzone's coordinates, and its two ways to write a move.
 
 A square there is `(x, y)` from the top left, and the first player starts at the top. Volley's first
 player starts at the bottom, so the rows are mirrored: `(0, 2)` is a3.
 """
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from volley.amazons.position import Move
 
+SIZE = 8
 KEYS = ("x0", "y0", "x1", "y1", "x2", "y2")
+KEEP_RUNNING = ">>>BOTZONE_REQUEST_KEEP_RUNNING<<<"
 NO_MOVE = (-1,) * 6
 """The first player's first request, and the reply of a player who has lost."""
 
@@ -25,3 +29,17 @@ def from_botzone(numbers: Sequence[int], size: int) -> Move:
     return Move(
         *((size - 1 - y) * size + x for x, y in zip(numbers[::2], numbers[1::2], strict=True))
     )
+
+
+def written(numbers: Sequence[int], *, as_json: bool) -> Any:
+    """A line of simple input, or an object for JSON input."""
+    return dict(zip(KEYS, numbers, strict=True)) if as_json else " ".join(map(str, numbers))
+
+
+def numbers_in(move: object) -> tuple[int, ...] | None:
+    """The reverse of `written`. None if it does not hold six whole numbers."""
+    if isinstance(move, dict) and all(type(move.get(key)) is int for key in KEYS):
+        return tuple(move[key] for key in KEYS)
+    if isinstance(move, str) and re.fullmatch(r"(-?[0-9]{1,9}\s+){6}", move.strip() + " "):
+        return tuple(map(int, move.split()))
+    return None

@@ -5,7 +5,9 @@ import random
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
+from typing import Literal
 
 from volley.amazons.players import Player, Turn, random_player
 from volley.amazons.position import Move, Position
@@ -16,12 +18,26 @@ _GAMES_AT_ONCE = 8  # on each thread; with several leaves from each, enough to f
 MakePlayer = Callable[[], Player]
 
 
+class Forfeit(Exception):
+    """Raised by a player that loses by a fault. Such a player must be given one game at a time."""
+
+    def __init__(self, kind: Literal["illegal", "garbage", "crash", "timeout"], cause: str) -> None:
+        super().__init__(cause)
+        self.kind = kind
+
+
 @dataclass
 class Game:
     position: Position
     first: int  # which of the two players has White
     dice: random.Random
     history: list[Move] = field(default_factory=list)
+    number: int = 0  # in its match
+    forfeit: Forfeit | None = None
+
+    @property
+    def over(self) -> bool:
+        return self.forfeit is not None or self.position.lost
 
     @property
     def to_move(self) -> int:
@@ -38,7 +54,8 @@ class Game:
 
 def opened_game(size: int, seed: int, number: int) -> Game:
     """Games 0 and 1 share an opening and swap colours, as do 2 and 3."""
-    game = Game(Position.start(size), number % 2, random.Random(f"{seed}/{number // 2}"))
+    dice = random.Random(f"{seed}/{number // 2}")
+    game = Game(Position.start(size), number % 2, dice, number=number)
     for _ in range(_OPENING_MOVES):
         game.play(*random_player(size).moves([game.turn()]))
     return game
@@ -56,14 +73,14 @@ def play_match(
 ) -> tuple[int, int]:
     """The wins of each. With budgets that are counts, `threads` does not change the result.
 
-    `together` plays several games on each thread, which fills a net's batches.
+    `together` plays several games on each thread, which fills a net's batches. A player that is
+    a context manager is left when the match ends, even in the middle of its move.
     """
     numbers, lock, stopped = iter(range(games)), threading.Lock(), threading.Event()
     at_once = min(_GAMES_AT_ONCE, math.ceil(games / threads / 4)) if together else 1
     wins = [0, 0]
 
-    def play_games() -> None:
-        sides = [make() for make in players]
+    def play_games(sides: list[Player]) -> None:
         live: list[Game] = []
         while not stopped.is_set():
             with lock:
@@ -72,24 +89,38 @@ def play_match(
             if not live:
                 return
             for side, player in enumerate(sides):
-                waiting = [g for g in live if g.to_move == side and not g.position.lost]
-                for game, move in zip(
-                    waiting, player.moves([g.turn() for g in waiting]), strict=True
-                ):
-                    game.play(move)
-            for game in [game for game in live if game.position.lost]:
+                _move_in([game for game in live if game.to_move == side and not game.over], player)
+            for game in [game for game in live if game.over]:
                 live.remove(game)
                 with lock:
                     wins[1 - game.to_move] += 1
                     finished(game)
 
-    with ThreadPoolExecutor(threads) as pool:
+    def hire(make: MakePlayer) -> Player:
+        player = make()
+        if isinstance(player, AbstractContextManager):
+            hired.enter_context(player)
+        return player
+
+    with ThreadPoolExecutor(threads) as pool, ExitStack() as hired:
         try:
-            for future in [pool.submit(play_games) for _ in range(threads)]:
+            tables = [[hire(make) for make in players] for _ in range(threads)]
+            for future in [pool.submit(play_games, sides) for sides in tables]:
                 future.result()
         finally:
             stopped.set()
     return wins[0], wins[1]
+
+
+def _move_in(games: list[Game], player: Player) -> None:
+    try:
+        moves = player.moves([game.turn() for game in games])
+    except Forfeit as forfeit:
+        (game,) = games
+        game.forfeit = forfeit
+    else:
+        for game, move in zip(games, moves, strict=True):
+            game.play(move)
 
 
 def interval(wins: int, games: int) -> tuple[float, float]:

@@ -47,7 +47,7 @@ class OpenSpielPlayer:
             solve=True,
             seed=seed,
             verbose=False,
-            max_wall_clock_time=self._budget.seconds / 3 or -1,
+            max_wall_clock_time=self._budget.seconds_for(turn) / 3 or -1,
         )
         for _ in range(3):
             state.apply_action_with_legality_check(bot.step(state))

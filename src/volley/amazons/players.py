@@ -1,5 +1,6 @@
 """The players that need no net, and what every player has in common."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from volley.amazons.position import Move, Position, rules
 from volley.errors import BadInput
 
 _MOST = 2_000_000_000
+_LEAST_SECONDS = 0.001
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Turn:
     position: Position
     history: Sequence[Move]  # from the start position
     seed: int
+    seconds: float = math.inf  # left on the clock; it cuts short a budget that is a time
 
 
 class Player(Protocol):
@@ -46,24 +49,32 @@ class Budget:
             "(such as 400) or a time (such as 1s)."
         )
 
+    def seconds_for(self, turn: Turn) -> float:
+        """0 if the budget is a count."""
+        return min(self.seconds, max(turn.seconds, _LEAST_SECONDS))
+
 
 class _OneAtATime:
-    def __init__(self, choose: Callable[[bytes, int], tuple[int, int, int]]) -> None:
+    def __init__(self, choose: Callable[[Turn], tuple[int, int, int]]) -> None:
         self._choose = choose
 
     def moves(self, turns: Sequence[Turn]) -> list[Move]:
-        return [Move(*self._choose(turn.position.board, turn.seed)) for turn in turns]
+        return [Move(*self._choose(turn)) for turn in turns]
 
 
 def random_player(size: int) -> Player:
-    return _OneAtATime(rules(size).random_move)
+    return _OneAtATime(lambda turn: rules(size).random_move(turn.position.board, turn.seed))
 
 
 def greedy_player(size: int) -> Player:
-    return _OneAtATime(rules(size).greedy_move)
+    return _OneAtATime(lambda turn: rules(size).greedy_move(turn.position.board, turn.seed))
 
 
 def classical_player(size: int, budget: Budget) -> Player:
     search = rules(size).Classical()
-    evaluations, seconds = budget.count or 1 << 62, budget.seconds or float("inf")
-    return _OneAtATime(lambda board, seed: search.choose(board, evaluations, seconds, seed))
+    evaluations = budget.count or 1 << 62
+    return _OneAtATime(
+        lambda turn: search.choose(
+            turn.position.board, evaluations, budget.seconds_for(turn) or math.inf, turn.seed
+        )
+    )

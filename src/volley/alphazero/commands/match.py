@@ -2,25 +2,34 @@
 
 import json
 import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument, Option, Typer
 
 from volley import machine
 from volley.alphazero.player import entrant
-from volley.amazons.match import interval, play_match
+from volley.amazons import botzone, sgf
+from volley.amazons.match import Game, interval, play_match
 from volley.amazons.position import Position, rules
+from volley.amazons.referee import PROGRAM, Program
 from volley.errors import BadInput
 from volley.flags import Json
+from volley.store.output import check_output, write_output
 
 commands = Typer()
 
 _STANDARD_SIZE = 10
 _DEEPEST_PERFT = 92  # the longest game
+_LONGEST_MOVE = 3600
+_FORFEITS_SHOWN = 5
 
-_PLAYER = "random, greedy, classical:N, openspiel:N or RUN:N. N may be a time, such as 1s."
+_PLAYER = (
+    "random, greedy, classical:N, openspiel:N, RUN:N or cmd:PATH (a Botzone bot). "
+    "N may be a time, such as 1s."
+)
 
 
 @commands.command()
@@ -28,43 +37,100 @@ def match(
     first: Annotated[str, Argument(metavar="A", help=_PLAYER)],
     second: Annotated[str, Argument(metavar="B")],
     size: Annotated[
-        int | None, Option(help="6, 8 or 10. Default: a run's own, or else 10.")
+        int | None, Option(help="6, 8 or 10. Default: a run's own, 8 with a cmd: bot, or else 10.")
     ] = None,
     games: int = 100,
     seed: int = 0,
+    save: Annotated[
+        Path | None, Option(metavar="PATH", help="Write the games to this SGF file.")
+    ] = None,
+    bot_seconds: Annotated[
+        float, Option(help="A cmd: bot's time for a move. Its first move gets twice this.")
+    ] = 1,
     as_json: Json = False,
 ) -> None:
     """Play two players from random two-move openings, each with both colours."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
     if games < 1:
         raise BadInput(f"--games {games}: play at least one.")
-    a, b = entrant(first), entrant(second)
-    size = (a.size or b.size or _STANDARD_SIZE) if size is None else size
+    if not 0 < bot_seconds <= _LONGEST_MOVE:
+        raise BadInput(f"--bot-seconds {bot_seconds:g}: give a time above 0, up to an hour.")
+    if save:
+        check_output(save)
+    names = first, second
+    a, b = (Program(n, bot_seconds) if n.startswith(PROGRAM) else entrant(n) for n in names)
+    if size is None:
+        refereed = isinstance(a, Program) or isinstance(b, Program)
+        size = a.size or b.size or (botzone.SIZE if refereed else _STANDARD_SIZE)
     rules(size)
     players = a.on(size), b.on(size)
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        task = bar.add_task("games", total=games)
-        wins = play_match(
-            players,
-            size=size,
-            games=games,
-            seed=seed,
-            threads=min(games, machine.cores()),
-            together=not (a.budget.seconds or b.budget.seconds),
-            finished=lambda game: bar.advance(task),
-        )
+    played: list[Game] = []
+    try:
+        with Progress(
+            *columns, console=console, transient=True, disable=not sys.stderr.isatty()
+        ) as bar:
+            task = bar.add_task("games", total=games)
+
+            def finished(game: Game) -> None:
+                played.append(game)
+                bar.advance(task)
+
+            wins = play_match(
+                players,
+                size=size,
+                games=games,
+                seed=seed,
+                threads=min(games, machine.cores()),
+                together=not (a.budget.seconds or b.budget.seconds),
+                finished=finished,
+            )
+    finally:  # an interrupted match keeps the games that it finished
+        played.sort(key=lambda game: game.number)
+        if save and played:
+            records = "".join(_record(game, names) for game in played)
+            write_output(save, records.encode(errors="replace"))
+
     low, high = interval(wins[0], games)
+    forfeits = [
+        {
+            "game": game.number + 1,
+            "move": len(game.history) + 1,
+            "player": game.to_move,
+            "kind": game.forfeit.kind,
+            "cause": str(game.forfeit),
+        }
+        for game in played
+        if game.forfeit
+    ]
     if as_json:
-        result = {"players": [first, second], "size": size, "games": games, "wins": wins}
-        print(json.dumps(result | {"interval": [low, high]}))
-    else:
-        print(
-            f"{first} won {wins[0]} and {second} won {wins[1]} of {games} games on {size}x{size}.\n"
-            f"{first} wins {wins[0] / games:.1%} (95% interval: {low:.1%} to {high:.1%})."
-        )
+        result = {"players": names, "size": size, "games": games, "wins": wins}
+        print(json.dumps(result | {"interval": [low, high], "forfeits": forfeits}))
+        return
+    print(
+        f"{first} won {wins[0]} and {second} won {wins[1]} of {games} games on {size}x{size}.\n"
+        f"{first} wins {wins[0] / games:.1%} (95% interval: {low:.1%} to {high:.1%})."
+    )
+    for side, name in enumerate(names):
+        if own := [forfeit for forfeit in forfeits if forfeit["player"] == side]:
+            kinds = Counter(forfeit["kind"] for forfeit in own)
+            print(f"{name} forfeited {len(own)}:", ", ".join(f"{n} {k}" for k, n in kinds.items()))
+            for forfeit in own[:_FORFEITS_SHOWN]:
+                print("  game {game}, move {move}: {cause}".format_map(forfeit))
+
+
+def _record(game: Game, names: Sequence[str]) -> str:
+    return sgf.write_game(
+        game.position.size,
+        game.history,
+        white=names[game.first],
+        black=names[1 - game.first],
+        winner=1 - game.position.mover,
+        comment=f"{names[game.to_move]} forfeited: {game.forfeit}" if game.forfeit else "",
+    )
 
 
 @commands.command()

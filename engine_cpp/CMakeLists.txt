@@ -40,6 +40,9 @@ else()
     install(TARGETS ${name} DESTINATION volley)
   endfunction()
 
+  # `volley export` assembles its bot from these, and finds them beside the module.
+  install(DIRECTORY bot include DESTINATION volley/engine_cpp)
+
   add_engine(_engine_portable)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_engine(_engine_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)

@@ -49,3 +49,5 @@ def test_an_installed_copy_trains_outside_the_checkout(tmp_path, source):
     flags = ["--device", "cpu", "--dispatchers", "1", "--minutes", "0.4", "--json"]
     status = json.loads(run(venv / "bin/volley", "train", "amazons6", *flags))
     assert status["games"] > 0 and status["train_steps"] > 0
+    run(venv / "bin/volley", "export", "runs/amazons6", "--format", "botzone", "--out", "bot.cpp")
+    assert "int main(" in (tmp_path / "bot.cpp").read_text()

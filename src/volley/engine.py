@@ -8,6 +8,8 @@ _AVX2 = {"avx2", "fma", "bmi1", "bmi2", "popcnt"}
 _BUILD = "avx2" if _AVX2.issubset(Path("/proc/cpuinfo").read_text().split()) else "portable"
 
 native: Any = import_module(f"volley._engine_{_BUILD}")
+SOURCES = Path(native.__file__).with_name("engine_cpp")
+"""The headers, and the program of the exported bot. They are installed with the module."""
 
 
 def game(name: str) -> Any:

@@ -4,6 +4,7 @@ import math
 import os
 import platform
 import sys
+import time
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -51,6 +52,12 @@ def gpu_mb() -> float:
 @cache
 def _this_process() -> psutil.Process:
     return psutil.Process()
+
+
+def process_age() -> float:
+    """Seconds since this process started, the interpreter's start included."""
+    born = psutil.Process().create_time() - psutil.boot_time()
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - born
 
 
 def describe() -> dict[str, str | int]:

@@ -11,6 +11,7 @@ separately, so that a process pays only for the one it needs:
                 `evaluate(run, version, *, named, games, seed) -> Evaluation` for `volley eval`
                 `load_player(run, budget)` for `volley.load_player`, if it trains a game player
                 `views(config) -> volley.web.views.Views`, if it adds any to the dashboard
+                `export(order) -> Export` for `volley export`: see `exports.py`
 """
 
 from __future__ import annotations

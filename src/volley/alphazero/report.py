@@ -4,7 +4,9 @@ from typer import Typer
 
 from volley.alphazero.api import RunPlayer
 from volley.alphazero.commands import match, records
+from volley.alphazero.commands import bot, match
 from volley.alphazero.config import MODEL, Config
+from volley.exports import Export, Order
 from volley.plugin import Evaluation, Tensors
 from volley.store.run import RunFolder
 from volley.web.views import Views
@@ -14,6 +16,13 @@ commands.add_typer(match.commands)
 commands.add_typer(records.commands)
 
 load_player = RunPlayer
+commands.add_typer(bot.commands)
+
+
+def export(order: Order) -> Export:
+    from volley.alphazero.export import export
+
+    return export(order)
 
 
 def evaluate(run: RunFolder, version: int, *, named: bool, games: int, seed: int) -> Evaluation:

@@ -1,13 +1,12 @@
 """The flags that several commands share."""
 
 import math
-import time
 from pathlib import Path
 from typing import Annotated
 
-import psutil
 from typer import Argument, Option
 
+from volley import machine
 from volley.config.recipe import Recipe, parse_assignments, read_recipe
 from volley.errors import BadInput
 from volley.fleet.clock import awake_clock
@@ -45,7 +44,4 @@ def deadline_of(minutes: float | None) -> float | None:
     if minutes is None:
         return None
     check_minutes(minutes)
-    age = time.clock_gettime(time.CLOCK_BOOTTIME) - (
-        psutil.Process().create_time() - psutil.boot_time()
-    )
-    return awake_clock()() - age + 60 * minutes
+    return awake_clock()() - machine.process_age() + 60 * minutes

@@ -18,7 +18,9 @@ class Thinker {
   static constexpr int kSize = Game::kSize;
   static constexpr int kWidth = 16;  // the most leaves that one position puts in a batch
 
-  explicit Thinker(const SearchSettings& search) : search_(search), game_(search.endgame_effort) {}
+  // Against the clock, a search also ends when its tree has `most_nodes`.
+  explicit Thinker(const SearchSettings& search, size_t most_nodes = 1 << 21)
+      : search_(search), game_(search.endgame_effort), most_nodes_(most_nodes) {}
 
   // With `seconds` above 0, PUCT runs until then. Otherwise Gumbel search runs its simulations
   // for each sub-move. Every position must have a legal action.
@@ -74,7 +76,6 @@ class Thinker {
  private:
   // The first sub-move gets most of the time: its tree holds the later ones, and is kept.
   static constexpr double kDeadlines[3] = {0.55, 0.8, 0.98};
-  static constexpr size_t kMostNodes = 1 << 21;
 
   struct Turn {
     Position<kSize> state;
@@ -95,7 +96,7 @@ class Thinker {
     const std::chrono::duration<double> allowed(seconds_ * kDeadlines[turn.state.phase]);
     int found = 0;
     while (found == 0 &&
-           (tree.root().waiting() || (!tree.root().exact && tree.size() < kMostNodes &&
+           (tree.root().waiting() || (!tree.root().exact && tree.size() < most_nodes_ &&
                                       Clock::now() - started_ < allowed))) {
       found = puct::gather(tree, game_, search_, turn.leaves, kWidth);
     }
@@ -126,6 +127,7 @@ class Thinker {
 
   SearchSettings search_;
   Game game_;
+  size_t most_nodes_;
   Random random_{0};
   std::vector<Turn> turns_;
   typename Tree<Game>::Arena spare_;

@@ -1,0 +1,153 @@
+// Botzone's protocol: simple or JSON input, and after the first turn only the new request.
+// A square there is (x, y) from the top left, and the first player starts at the top. Here it
+// starts at the bottom, so the rows are mirrored.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <iostream>
+#include <optional>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "volley/amazons/rules.hpp"
+
+namespace volley::bot {
+
+using Coordinates = std::array<int, 6>;
+constexpr Coordinates kNoMove = {{-1, -1, -1, -1, -1, -1}};
+constexpr const char* kKeys[6] = {"x0", "y0", "x1", "y1", "x2", "y2"};
+
+template <int N>
+Coordinates coordinates(amazons::Move m) {
+  return {{m.from % N, N - 1 - m.from / N, m.to % N, N - 1 - m.to / N, m.arrow % N,
+           N - 1 - m.arrow / N}};
+}
+
+template <int N>
+void play(Position<N>& position, const Coordinates& move) {
+  if (move == kNoMove) return;
+  for (size_t i = 0; i < move.size(); i += 2) {
+    const int x = move[i], y = move[i + 1];
+    if (std::min(x, y) < 0 || std::max(x, y) >= N ||
+        !(amazons::legal(position) >> ((N - 1 - y) * N + x) & 1)) {
+      throw std::runtime_error("The input holds a move that is not legal on a board of size " +
+                               std::to_string(N) + ".");
+    }
+    amazons::play(position, (N - 1 - y) * N + x);
+  }
+}
+
+// The members of a JSON object, or the items of an array, as text. Nested values stay whole.
+inline std::vector<std::string> json_parts(const std::string& text) {
+  std::vector<std::string> parts;
+  std::string part;
+  int depth = 0;
+  bool quoted = false, escaped = false;
+  for (const char c : text) {
+    if (quoted) {
+      quoted = escaped || c != '"';
+      escaped = !escaped && c == '\\';
+    } else if (std::isspace(uint8_t(c)) || ((c == '{' || c == '[') && ++depth == 1)) {
+      continue;
+    } else if (c == ',' ? depth == 1 : (c == '}' || c == ']') && --depth == 0) {
+      if (!part.empty()) parts.push_back(part);
+      part.clear();
+      continue;
+    } else {
+      quoted = c == '"';
+    }
+    part += c;
+  }
+  return parts;
+}
+
+// Empty if the object has no such key.
+inline std::string json_member(const std::string& object, const std::string& key) {
+  const std::string start = '"' + key + "\":";
+  for (const std::string& part : json_parts(object)) {
+    if (part.compare(0, start.size(), start) == 0) return part.substr(start.size());
+  }
+  return "";
+}
+
+class Judge {
+ public:
+  Judge(std::istream& in, std::ostream& out) : in_(in), out_(out) {}
+
+  // The game so far, from the first turn's input.
+  std::vector<Coordinates> history() {
+    std::string line;
+    if (!next_line(line)) return {};
+    if (line.compare(0, 3, "\xef\xbb\xbf") == 0) line.erase(0, 3);  // a byte order mark
+    json_ = line[0] == '{';
+    std::vector<std::string> texts;
+    size_t turn = 0;
+    if (json_) {
+      const auto requests = json_parts(json_member(line, "requests"));
+      const auto responses = json_parts(json_member(line, "responses"));
+      for (; turn < requests.size(); ++turn) {
+        texts.push_back(requests[turn]);
+        if (turn < responses.size()) texts.push_back(responses[turn]);
+      }
+    } else {
+      std::istringstream(line) >> turn;
+      while (texts.size() + 1 < 2 * turn && next_line(line)) texts.push_back(line);
+    }
+    std::vector<Coordinates> moves;
+    for (const std::string& text : texts) {
+      if (const auto move = parse(text)) moves.push_back(*move);
+    }
+    if (moves.size() + 1 != 2 * turn) {
+      throw std::runtime_error(
+          "The input must hold n requests and n - 1 earlier replies, of six whole numbers each: "
+          "as one line of JSON, or a line each after the number n.");
+    }
+    return moves;
+  }
+
+  // The opponent's next move, or nothing once the input ends. Lines of saved data are skipped.
+  std::optional<Coordinates> request() {
+    for (std::string line; next_line(line);) {
+      const auto requests = json_parts(json_member(line, "requests"));
+      if (const auto move = parse(requests.empty() ? line : requests.back())) return move;
+    }
+    return std::nullopt;
+  }
+
+  void reply(const Coordinates& move, bool keep_running) {
+    for (size_t i = 0; i < move.size(); ++i) {
+      if (json_) {
+        out_ << (i ? ", \"" : "{\"response\": {\"") << kKeys[i] << "\": " << move[i];
+      } else {
+        out_ << (i ? " " : "") << move[i];
+      }
+    }
+    out_ << (json_ ? "}}\n" : "\n");
+    if (keep_running) out_ << ">>>BOTZONE_REQUEST_KEEP_RUNNING<<<\n";
+    out_.flush();
+  }
+
+ private:
+  // Without the space before it.
+  bool next_line(std::string& line) { return bool(std::getline(in_ >> std::ws, line)); }
+
+  std::optional<Coordinates> parse(const std::string& text) const {
+    std::string numbers = json_ ? "" : text;
+    for (size_t i = 0; json_ && i < 6; ++i) numbers += json_member(text, kKeys[i]) + " ";
+    std::istringstream stream(numbers);
+    Coordinates move;
+    for (int& number : move) stream >> number;
+    if (!stream || stream >> numbers) return std::nullopt;
+    return move;
+  }
+
+  std::istream& in_;
+  std::ostream& out_;
+  bool json_ = false;
+};
+
+}  // namespace volley::bot

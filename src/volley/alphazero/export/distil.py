@@ -1,0 +1,125 @@
+"""Teaches a small net to answer as a large one does, on the positions of the run's replay.
+
+The teacher's policy and value take the place of the search's in each sample, and the usual learner
+does the rest. The games' own results still train the other heads.
+"""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volley import engine, machine
+from volley.alphazero.config import MODEL, Config, Net, Replay, Train
+from volley.alphazero.experience import sample_dtype
+from volley.alphazero.learner import learner
+from volley.alphazero.native import native_net
+from volley.errors import BadInput
+from volley.exports import Order
+from volley.plugin import Array, Evaluate, Experience, Tensors
+from volley.store.journal import read_newest
+
+_MOST_ROWS = 1_000_000
+_LEAST_ROWS = 100
+_HELD_OUT = 1000  # at most, and at most a tenth
+_TEACHING_SHARE = 0.35  # of the time, at most
+_CHUNK = 64
+
+
+class Agreement(NamedTuple):
+    """Of the small net with the large one, on positions that it did not train on."""
+
+    rows: int  # that it did train on
+    steps: int
+    same_choice: float  # the share where both give the same square the highest logit
+    value_error: float  # root mean square
+
+
+def distil(order: Order, config: Config, weights: Tensors) -> tuple[Config, Tensors, Agreement]:
+    samples = _replay(order, config)
+    held, lessons = np.split(samples, [min(_HELD_OUT, len(samples) // 10)])
+    small = _student(config)
+    order.tell(
+        f"Distilling it into {small.net.blocks} blocks of {small.net.channels} channels, "
+        f"for {order.distil_minutes:g} minutes (--distil-minutes)."
+    )
+    student, teacher = learner(small), native_net(config, weights)
+    seconds, started = 60 * order.distil_minutes, time.monotonic()
+    # From all over the replay, however few the teacher has time for.
+    unseen, rows = np.random.default_rng(config.seed).permutation(len(lessons)), 0
+    taught = []
+    while rows < len(lessons) and (
+        rows < _LEAST_ROWS or time.monotonic() - started < _TEACHING_SHARE * seconds
+    ):
+        taught.append(_answered(config, teacher, lessons[unseen[rows : rows + _CHUNK]]))
+        rows += len(taught[-1])
+    student.add(Experience(0, rows, [np.concatenate(taught).tobytes(), b""]), rows)
+
+    deadline, started, steps, told = started + seconds, time.monotonic(), 0, 0
+    progress = 0.0
+    while progress < 1 and student.step(progress) is not None:
+        steps += 1
+        by_time = (time.monotonic() - started) / max(deadline - started, 1e-3)
+        progress = max(by_time, steps * small.train.batch_size / small.train.samples_per_row / rows)
+        if int(4 * min(progress, 0.99)) > told:
+            told = int(4 * progress)
+            order.tell(f"  {steps:,} steps on {rows:,} positions")
+
+    learned = student.weights()[MODEL]
+    wanted, given = (_answered(config, net, held) for net in (teacher, native_net(small, learned)))
+    agreement = Agreement(
+        rows,
+        steps,
+        float(np.mean(wanted["policy"].argmax(1) == given["policy"].argmax(1))),
+        float(np.sqrt(np.square(wanted["lookahead"] - given["lookahead"], dtype=float).mean())),
+    )
+    order.tell(
+        f"On {len(held):,} other positions, the small net's first choice is the large one's in "
+        f"{agreement.same_choice:.0%}, and its value is off by {agreement.value_error:.2f} (RMS)."
+    )
+    return small, learned, agreement
+
+
+def _student(config: Config) -> Config:
+    """The CPU presets' net and training, on every core."""
+    return config.model_copy(
+        update={
+            "device": "cpu",
+            "fleet": config.fleet.model_copy(update={"learner_threads": machine.cores()}),
+            "net": Net(),
+            "train": Train(outcome_share=0, samples_per_row=1000),
+            "replay": Replay(window=_MOST_ROWS, max_window=_MOST_ROWS),
+        }
+    )
+
+
+def _replay(order: Order, config: Config) -> NDArray[np.void]:
+    """The newest samples, newest first."""
+    readable = (
+        stored.parts[0]
+        for stored, _ in read_newest(order.run / "replay", _MOST_ROWS)
+        if config.fits(stored.games, stored.rows, [len(part) for part in stored.parts])
+    )
+    samples = np.frombuffer(b"".join(readable), sample_dtype(config.game))
+    if len(samples) < _LEAST_ROWS:
+        raise BadInput(
+            f"{order.run} has {len(samples)} usable positions in its replay, too few to distil "
+            "its net from. Train it for longer."
+        )
+    return samples[::-1]
+
+
+def _answered(config: Config, net: Evaluate, samples: NDArray[np.void]) -> NDArray[np.void]:
+    """A copy of the samples, with the net's policy and value as their targets."""
+    game, answered = engine.game(config.game), samples.copy()
+    boards = [board.tobytes() for board in samples["board"]]
+    outputs: Array = net(np.stack([game.encode(board) for board in boards])).astype(np.float32)
+    logits = np.full(answered["policy"].shape, -np.inf, np.float32)
+    for row, board in enumerate(boards):
+        legal = game.legal(board)
+        logits[row, legal] = outputs[row, legal]
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    answered["policy"] = odds / odds.sum(axis=1, keepdims=True)
+    answered["lookahead"] = outputs[:, -1]
+    return answered

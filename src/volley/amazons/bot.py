@@ -1,0 +1,117 @@
+"""Any player as a Botzone bot: simple or JSON input, and after the first turn only the request."""
+
+import json
+import math
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, zip_longest
+from typing import Any, TextIO
+
+from volley.amazons import botzone
+from volley.amazons.match import Game
+from volley.amazons.players import Player, Turn
+from volley.amazons.position import Position
+from volley.errors import BadInput
+
+_SHARE = 0.85  # of a move's time, for thinking; the rest is for a judge that is busy
+_SIMPLE = "the turn number n, then 2n - 1 lines of six numbers"
+_JSON = 'one line such as {"requests": [{"x0": -1, ...}], "responses": []}'
+
+
+def serve(
+    player: Player,
+    size: int,
+    source: Iterable[str],
+    out: TextIO,
+    *,
+    seconds: float = math.inf,
+    spent: float = 0,
+    seed: int = 0,
+    keep_running: bool = True,
+    clock: Callable[[], float] = time.monotonic,
+) -> None:
+    """Answers until the input ends. `spent` is what starting up took of the first move's time."""
+    lines = filter(None, (line.strip() for line in source))
+    first = next(lines, None)
+    if first is None:
+        return
+    as_json = first.startswith("{")
+    history = _json_history(first) if as_json else _simple_history(first, lines)
+    game = Game(Position.start(size), 0, random.Random(f"{seed}/{len(history)}"))
+    for news in chain([history], ([request] for request in _requests(lines))):
+        deadline = clock() - spent + _SHARE * seconds
+        for numbers in news:
+            _play(game, numbers)
+        reply: tuple[int, ...] = botzone.NO_MOVE
+        if not game.over:
+            turn = Turn(game.position, game.history, game.dice.getrandbits(63), deadline - clock())
+            game.play(*player.moves([turn]))
+            reply = botzone.to_botzone(game.history[-1], size)
+        text = botzone.written(reply, as_json=as_json)
+        print(json.dumps({"response": text}) if as_json else text, file=out)
+        if not keep_running:
+            out.flush()
+            return
+        print(botzone.KEEP_RUNNING, file=out, flush=True)
+        spent = 0
+
+
+def _play(game: Game, numbers: tuple[int, ...]) -> None:
+    if numbers == botzone.NO_MOVE and (not game.history or game.over):
+        return
+    size = game.position.size
+    try:
+        game.play(botzone.from_botzone(numbers, size))
+    except ValueError as error:
+        move = botzone.written(numbers, as_json=False)
+        raise BadInput(
+            f"Move {len(game.history) + 1}, {move}, cannot be played on {size}x{size}: {error}."
+        ) from None
+
+
+def _simple_history(first: str, lines: Iterator[str]) -> list[tuple[int, ...]]:
+    if not (first.isdecimal() and len(first) < 4 and int(first) > 0):
+        raise BadInput(f"The input starts with {first[:40]!r}. Give {_SIMPLE}; or {_JSON}.")
+    count = 2 * int(first) - 1
+    moves = [_move(line, _SIMPLE) for line in islice(lines, count)]
+    if len(moves) < count:
+        raise BadInput(f"The input for turn {first} ends after {len(moves)} of its {count} moves.")
+    return moves
+
+
+def _json_history(line: str) -> list[tuple[int, ...]]:
+    fields = _object(line)
+    requests, responses = fields.get("requests"), fields.get("responses", [])
+    if not (isinstance(requests, list) and isinstance(responses, list)):
+        raise BadInput(f"The input is not Botzone's JSON. Give {_JSON}.")
+    if len(requests) != len(responses) + 1:
+        raise BadInput("The input must hold one more of requests than of responses.")
+    moves = [*chain.from_iterable(zip_longest(requests, responses))][:-1]
+    return [_move(move, _JSON) for move in moves]
+
+
+def _move(written: object, form: str) -> tuple[int, ...]:
+    numbers = botzone.numbers_in(written)
+    if numbers is None:
+        raise BadInput(f"The input holds {str(written)[:80]!r}, which is no move. Give {form}.")
+    return numbers
+
+
+def _requests(lines: Iterator[str]) -> Iterator[tuple[int, ...]]:
+    """The opponent's later moves. Lines of saved data are skipped."""
+    for line in lines:
+        fields = _object(line)
+        requests = fields.get("requests")
+        last = requests[-1] if isinstance(requests, list) and requests else fields or line
+        if numbers := botzone.numbers_in(last):
+            yield numbers
+
+
+def _object(line: str) -> dict[str, Any]:
+    """Empty unless the line is a JSON object."""
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}

@@ -1,0 +1,56 @@
+"""`volley export`. A run's algorithm knows the formats."""
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from volley import plugin
+from volley.errors import BadInput
+from volley.exports import Export, Order
+from volley.flags import Json
+from volley.store.output import check_output, write_output
+from volley.store.weights import find_weights
+
+commands = Typer()
+
+
+@commands.command()
+def export(
+    name: Annotated[str, Argument(metavar="RUN", help="A run's folder, RUN@VERSION or RUN@best.")],
+    form: Annotated[str, Option("--format", metavar="FORMAT", help="botzone or onnx.")],
+    out: Annotated[Path, Option(metavar="PATH", help="The file to write.")],
+    data: Annotated[
+        bool, Option("--data", help="Put a bot's weights in data/, beside PATH, so that more fit.")
+    ] = False,
+    distil_minutes: Annotated[
+        float, Option(help="How long a small net learns from one that is too large for a bot.")
+    ] = 3,
+    as_json: Json = False,
+) -> None:
+    """Write a run's player as a file that needs no Volley."""
+    if not 0 < distil_minutes < math.inf:
+        raise BadInput(f"--distil-minutes {distil_minutes:g}: give a number above 0.")
+    run, version = find_weights(name)
+    algorithm = run.config().algorithm
+    report = plugin.part(algorithm, "report")
+    if not hasattr(report, "export"):
+        raise BadInput(f"{run} was trained by {algorithm}, which has nothing to export.")
+    check_output(out)
+    made: Export = report.export(Order(run, version, form, out, data, distil_minutes, _tell))
+    for path, content in made.files.items():
+        write_output(path, content)
+    sizes = {str(path): len(content) for path, content in made.files.items()}
+    if as_json:
+        result = {"run": str(run), "version": version, "format": form, "files": sizes}
+        print(json.dumps(result | made.facts))
+    else:
+        files = " and ".join(f"{path} ({size / 1000:,.0f} KB)" for path, size in sizes.items())
+        print(f"Wrote version {version} of {run} to {files}.\n{made.advice}")
+
+
+def _tell(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

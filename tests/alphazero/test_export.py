@@ -1,0 +1,234 @@
+import json
+import os
+import random
+import subprocess
+from functools import partial
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+
+from botzone_judge import BAD_INPUTS, INPUTS, reply_in
+from harness import config_of
+from volley import engine
+from volley.alphazero.config import MODEL
+from volley.alphazero.experience import sample_dtype
+from volley.alphazero.model import PolicyValue
+from volley.alphazero.net import Net
+from volley.alphazero.player import entrant
+from volley.amazons.match import play_match
+from volley.amazons.referee import RefereedBot, Ticks
+from volley.cli.export import export
+from volley.errors import BadInput
+from volley.nets.state import arrays_of
+from volley.plugin import Experience
+from volley.store.journal import Journal
+from volley.store.run import Manifest, RunFolder
+from volley.store.weights import WeightsShelf, pack
+
+GPU_NET = {"net.blocks": 6, "net.channels": 64, "net.block": "full"}
+COMPILER = os.environ.get("BOT_CXX", "g++")
+
+
+class Saved:
+    """A run whose version 1 is a net with random weights, and whose version 2 has diverged."""
+
+    def __init__(self, folder, settings, positions=0):
+        self.config, self.run = config_of(settings), RunFolder(folder / "run")
+        self.game, self.name = engine.game(self.config.game), f"{self.run}@1"
+        torch.manual_seed(0)
+        rng = np.random.default_rng(0)
+        self.weights = {
+            name: array + rng.normal(0, 0.5 / max(array[..., 0].size, 100) ** 0.5, array.shape)
+            for name, array in arrays_of(Net(self.config)).items()
+        }
+        self.weights = {name: array.astype(np.float32) for name, array in self.weights.items()}
+        self.run.path.mkdir()
+        about = {"id": "0", "created": "", "machine": {}, "preset": "amazons6", "file": {}}
+        self.run.save(Manifest(**about, sized=[], config=self.config.model_dump()))
+        diverged = self.weights | {"policy": self.weights["policy"] * np.nan}
+        for version, weights in enumerate([self.weights, diverged], 1):
+            WeightsShelf(self.run).put(version, pack({MODEL: weights}))
+        samples = np.zeros(positions, sample_dtype(self.config.game))
+        for sample, board in zip(samples, self.boards(positions), strict=True):
+            sample["board"] = list(board)
+        journal = Journal(self.run / "replay")
+        journal.append(0, 0, Experience(0, positions, [samples.tobytes(), b""]))
+        journal.close()
+
+    def boards(self, count):
+        """From random games, in every phase."""
+        dice, board, boards = random.Random(count), self.game.start(), []
+        for _ in range(count):
+            boards.append(board)
+            board = self.game.play(board, dice.choice(self.game.legal(board)))
+            board = board if self.game.legal(board) else self.game.start()
+        return boards
+
+    def rows(self, boards):
+        return np.stack([self.game.encode(board) for board in boards])
+
+    def torch_outputs(self, boards):
+        module = PolicyValue(self.config).module(self.weights)
+        return module(torch.from_numpy(self.rows(boards))).numpy()
+
+
+def built(source):
+    program = source.with_suffix("")
+    flags = ["-O2", "-mavx", "-std=c++1z", "-Wall", "-Wextra", "-Werror"]
+    subprocess.run([COMPILER, *flags, source, "-o", program], check=True)
+    return program
+
+
+def bot_outputs(program, boards):
+    written = subprocess.check_output([program, "--evaluate"], input=b"".join(boards))
+    return np.frombuffer(written, np.float16).reshape(len(boards), -1)
+
+
+def assert_gives_torchs_outputs(program, saved):
+    boards = saved.boards(300)
+    expected = saved.torch_outputs(boards)
+    assert expected[:, :-1].std() > 0.02 and expected[:, -1].std() > 0.02
+    np.testing.assert_allclose(bot_outputs(program, boards), expected, atol=0.01, rtol=0.005)
+
+
+def assert_plays_whole_games(program, size, ticks):
+    bot = partial(RefereedBot, [str(program), "--seconds", "0.005"], 30, ticks)
+    games, players = [], (bot, entrant("random").on(size))
+    play_match(players, size=size, games=2, seed=0, threads=1, finished=games.append)
+    assert [(game.position.lost, game.forfeit) for game in games] == [(True, None)] * 2
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    return Saved(tmp_path_factory.mktemp("export"), {"game": "amazons8"})
+
+
+@pytest.fixture(scope="module")
+def program(saved):
+    source = saved.run.path.with_name("bot.cpp")
+    export(saved.name, "botzone", source)
+    assert source.stat().st_size <= 750_000
+    return built(source)
+
+
+def test_the_bot_gives_torchs_outputs(saved, program):
+    assert_gives_torchs_outputs(program, saved)
+
+
+@pytest.mark.parametrize("case", INPUTS)
+def test_the_bot_moves_an_amazon_of_its_own_side_even_with_no_time(program, case):
+    text, amazons = INPUTS[case]
+    output = subprocess.check_output([program, "--seconds", "1e-9"], input=text, text=True)
+    assert tuple(reply_in(output, text)[:2]) in amazons
+
+
+def test_the_bot_refuses_input_that_no_judge_would_send(program):
+    for text in BAD_INPUTS:
+        done = subprocess.run([program], input=text, text=True, capture_output=True)
+        assert (done.returncode, done.stdout) == (2, "") and "input" in done.stderr
+
+
+@pytest.mark.parametrize("ticks", [Ticks(False, True), Ticks(True, True), Ticks(True, False)])
+def test_the_bot_plays_whole_games_in_each_mode(program, ticks):
+    assert_plays_whole_games(program, 8, ticks)
+
+
+def test_a_whole_move_fits_in_256_mb(program):
+    """The limit is on its address space, which is never less than what it uses."""
+    limited = ["sh", "-c", f'ulimit -v {256 << 10}; exec "$0"', program]
+    text, amazons = INPUTS["first"]
+    output = subprocess.check_output(limited, input=text, text=True)
+    assert tuple(reply_in(output, text)[:2]) in amazons
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("settings", "data"),
+    [
+        ({"game": "amazons6", "net.global_pooling": False}, False),
+        ({"game": "amazons10", "net.block": "full", "net.channels": 48}, False),
+        ({"game": "amazons8", **GPU_NET}, True),
+    ],
+    ids=["6x6", "10x10", "data"],
+)
+def test_other_boards_and_nets_give_torchs_outputs_and_play(tmp_path, capsys, settings, data):
+    saved = Saved(tmp_path, settings)
+    export(saved.name, "botzone", tmp_path / "bot.cpp", data=data)
+    assert ("Warning" in capsys.readouterr().err) == (saved.game.size != 8)
+    program = built(tmp_path / "bot.cpp")
+    assert_gives_torchs_outputs(program, saved)
+    assert_plays_whole_games(program, saved.game.size, Ticks(keeps_running=True))
+    for weights in tmp_path.glob("data/*"):
+        weights.unlink()
+        assert (
+            f"no data/{weights.name}"
+            in subprocess.run(program, capture_output=True).stderr.decode()
+        )
+
+
+def test_a_large_net_goes_whole_into_the_data_folder(tmp_path, capsys):
+    saved = Saved(tmp_path, {"game": "amazons8", **GPU_NET})
+    export(saved.name, "botzone", tmp_path / "bot.cpp", data=True, as_json=True)
+    (weights,) = tmp_path.glob("data/*")
+    assert json.loads(capsys.readouterr().out)["distilled"] is None
+    assert weights.stat().st_size > 2 * 12 * 9 * 64 * 64
+    assert f'"data/{weights.name}"' in (tmp_path / "bot.cpp").read_text()
+    with pytest.raises(BadInput, match="0 usable positions in its replay"):
+        export(saved.name, "botzone", tmp_path / "whole.cpp")
+
+
+@pytest.mark.parametrize(
+    "data", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["too large", "too slow"]
+)
+def test_a_net_that_a_bot_cannot_hold_is_distilled(tmp_path, capsys, data):
+    slow = {"game": "amazons10", "net.blocks": 8, "net.channels": 96} if data else {}
+    saved = Saved(tmp_path, GPU_NET | slow, positions=150)
+    out = tmp_path / "bot.cpp"
+    export(saved.name, "botzone", out, data=data, distil_minutes=0.001, as_json=True)
+    printed = capsys.readouterr()
+    result = json.loads(printed.out)
+    assert ("too slow" if data else "too large") in printed.err
+    assert result["distilled"]["steps"] > 0 and sum(result["files"].values()) <= 750_000
+
+
+@pytest.mark.slow
+def test_a_distilled_bot_answers_much_as_its_teacher_does(tmp_path):
+    saved = Saved(tmp_path, GPU_NET, positions=8000)
+    export(saved.name, "botzone", tmp_path / "bot.cpp", distil_minutes=0.4)
+    boards = saved.boards(500)
+    given, wanted = bot_outputs(built(tmp_path / "bot.cpp"), boards), saved.torch_outputs(boards)
+    assert np.corrcoef(given[:, -1], wanted[:, -1])[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("game", ["amazons6", "amazons10"])
+def test_the_onnx_model_gives_torchs_outputs_for_planes_as_documented(tmp_path, game):
+    saved, out = Saved(tmp_path, {"game": game}), tmp_path / "net.onnx"
+    export(saved.name, "onnx", out)
+    onnx.checker.check_model(out, full_check=True)
+    assert "[batch, 32, row, column]" in onnx.load(out).doc_string
+    boards, size = saved.boards(5), saved.game.size
+    planes = Net(saved.config).unpack(torch.from_numpy(saved.rows(boards))).permute(0, 3, 1, 2)
+    assert planes[0, 5, size - 1].sum() == 2  # the first player's amazons on the bottom row
+    session = onnxruntime.InferenceSession(out, providers=["CPUExecutionProvider"])
+    logits, value = session.run(["logits", "value"], {"planes": planes.contiguous().numpy()})
+    np.testing.assert_allclose(np.c_[logits, value], saved.torch_outputs(boards), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("version", "form", "options", "cause"),
+    [
+        ("@1", "tflite", {}, "botzone or onnx"),
+        ("@3", "onnx", {}, "no version 3"),
+        ("@2", "botzone", {}, "diverged"),
+        ("@2", "onnx", {}, "diverged"),
+        ("@1", "onnx", {"data": True}, "--data"),
+        ("@1", "botzone", {"distil_minutes": 0}, "--distil-minutes"),
+    ],
+)
+def test_a_refused_export_writes_nothing(saved, tmp_path, version, form, options, cause):
+    with pytest.raises(BadInput, match=cause):
+        export(f"{saved.run}{version}", form, tmp_path / "new" / "out", **options)
+    assert not any(tmp_path.iterdir())

@@ -15,7 +15,7 @@ class Order:
     format: str
     out: Path
     data_folder: bool  # the weights go in `data/`, beside `out`
-    distil_minutes: float  # for a net that the format cannot hold
+    distil_steps: int  # for a net that the format cannot hold
     tell: Callable[[str], None]  # progress and warnings
 
 

@@ -187,17 +187,17 @@ def test_a_net_that_a_bot_cannot_hold_is_distilled(tmp_path, capsys, data):
     slow = {"game": "amazons10", "net.blocks": 8, "net.channels": 96} if data else {}
     saved = Saved(tmp_path, GPU_NET | slow, positions=150)
     out = tmp_path / "bot.cpp"
-    export(saved.name, "botzone", out, data=data, distil_minutes=0.001, as_json=True)
+    export(saved.name, "botzone", out, data=data, distil_steps=2, as_json=True)
     printed = capsys.readouterr()
     result = json.loads(printed.out)
     assert ("too slow" if data else "too large") in printed.err
-    assert result["distilled"]["steps"] > 0 and sum(result["files"].values()) <= 750_000
+    assert result["distilled"]["steps"] == 2 and sum(result["files"].values()) <= 750_000
 
 
 @pytest.mark.slow
 def test_a_distilled_bot_answers_much_as_its_teacher_does(tmp_path):
     saved = Saved(tmp_path, GPU_NET, positions=8000)
-    export(saved.name, "botzone", tmp_path / "bot.cpp", distil_minutes=0.4)
+    export(saved.name, "botzone", tmp_path / "bot.cpp", distil_steps=400)
     boards = saved.boards(500)
     given, wanted = bot_outputs(built(tmp_path / "bot.cpp"), boards), saved.torch_outputs(boards)
     assert np.corrcoef(given[:, -1], wanted[:, -1])[0, 1] > 0.7
@@ -225,7 +225,7 @@ def test_the_onnx_model_gives_torchs_outputs_for_planes_as_documented(tmp_path, 
         ("@2", "botzone", {}, "diverged"),
         ("@2", "onnx", {}, "diverged"),
         ("@1", "onnx", {"data": True}, "--data"),
-        ("@1", "botzone", {"distil_minutes": 0}, "--distil-minutes"),
+        ("@1", "botzone", {"distil_steps": 0}, "--distil-steps"),
     ],
 )
 def test_a_refused_export_writes_nothing(saved, tmp_path, version, form, options, cause):

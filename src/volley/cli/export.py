@@ -1,7 +1,6 @@
 """`volley export`. A run's algorithm knows the formats."""
 
 import json
-import math
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -26,21 +25,21 @@ def export(
     data: Annotated[
         bool, Option("--data", help="Put a bot's weights in data/, beside PATH, so that more fit.")
     ] = False,
-    distil_minutes: Annotated[
-        float, Option(help="How long a small net learns from one that is too large for a bot.")
-    ] = 3,
+    distil_steps: Annotated[
+        int, Option(help="How long a small net learns from one that is too large for a bot.")
+    ] = 6000,
     as_json: Json = False,
 ) -> None:
     """Write a run's player as a file that needs no Volley."""
-    if not 0 < distil_minutes < math.inf:
-        raise BadInput(f"--distil-minutes {distil_minutes:g}: give a number above 0.")
+    if distil_steps < 1:
+        raise BadInput(f"--distil-steps {distil_steps}: give a number above 0.")
     run, version = find_weights(name)
     algorithm = run.config().algorithm
     report = plugin.part(algorithm, "report")
     if not hasattr(report, "export"):
         raise BadInput(f"{run} was trained by {algorithm}, which has nothing to export.")
     check_output(out)
-    made: Export = report.export(Order(run, version, form, out, data, distil_minutes, _tell))
+    made: Export = report.export(Order(run, version, form, out, data, distil_steps, _tell))
     for path, content in made.files.items():
         write_output(path, content)
     sizes = {str(path): len(content) for path, content in made.files.items()}

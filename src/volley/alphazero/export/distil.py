@@ -4,13 +4,13 @@ The teacher's policy and value take the place of the search's in each sample, an
 does the rest. The games' own results still train the other heads.
 """
 
-import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from volley import engine, machine
+from volley import engine
 from volley.alphazero.config import MODEL, Config, Net, Replay, Train
 from volley.alphazero.experience import sample_dtype
 from volley.alphazero.learner import learner
@@ -23,8 +23,9 @@ from volley.store.journal import read_newest
 _MOST_ROWS = 1_000_000
 _LEAST_ROWS = 100
 _HELD_OUT = 1000  # at most, and at most a tenth
-_TEACHING_SHARE = 0.35  # of the time, at most
-_CHUNK = 64
+_USES = 8  # of each position, where the replay has enough: once for each symmetry
+_MOST_USES = 1000
+_CHUNK = 512
 
 
 class Agreement(NamedTuple):
@@ -40,31 +41,19 @@ def distil(order: Order, config: Config, weights: Tensors) -> tuple[Config, Tens
     samples = _replay(order, config)
     held, lessons = np.split(samples, [min(_HELD_OUT, len(samples) // 10)])
     small = _student(config)
+    rows = min(len(lessons), order.distil_steps * small.train.batch_size // _USES)
+    steps = min(order.distil_steps, rows * _MOST_USES // small.train.batch_size)
     order.tell(
-        f"Distilling it into {small.net.blocks} blocks of {small.net.channels} channels, "
-        f"for {order.distil_minutes:g} minutes (--distil-minutes)."
+        f"Distilling it into {small.net.blocks} blocks of {small.net.channels} channels: "
+        f"{steps:,} steps (--distil-steps) on {rows:,} positions of its replay."
     )
     student, teacher = learner(small), native_net(config, weights)
-    seconds, started = 60 * order.distil_minutes, time.monotonic()
-    # From all over the replay, however few the teacher has time for.
-    unseen, rows = np.random.default_rng(config.seed).permutation(len(lessons)), 0
-    taught = []
-    while rows < len(lessons) and (
-        rows < _LEAST_ROWS or time.monotonic() - started < _TEACHING_SHARE * seconds
-    ):
-        taught.append(_answered(config, teacher, lessons[unseen[rows : rows + _CHUNK]]))
-        rows += len(taught[-1])
-    student.add(Experience(0, rows, [np.concatenate(taught).tobytes(), b""]), rows)
-
-    deadline, started, steps, told = started + seconds, time.monotonic(), 0, 0
-    progress = 0.0
-    while progress < 1 and student.step(progress) is not None:
-        steps += 1
-        by_time = (time.monotonic() - started) / max(deadline - started, 1e-3)
-        progress = max(by_time, steps * small.train.batch_size / small.train.samples_per_row / rows)
-        if int(4 * min(progress, 0.99)) > told:
-            told = int(4 * progress)
-            order.tell(f"  {steps:,} steps on {rows:,} positions")
+    chosen = np.random.default_rng(config.seed).choice(lessons, rows, replace=False)
+    for chunk in _told(order, range(0, rows, _CHUNK), "positions answered by the large net"):
+        taught = _answered(config, teacher, chosen[chunk : chunk + _CHUNK])
+        student.add(Experience(0, len(taught), [taught.tobytes(), b""]), chunk + len(taught))
+    for step in _told(order, range(steps), "steps"):
+        student.step(step / steps)
 
     learned = student.weights()[MODEL]
     wanted, given = (_answered(config, net, held) for net in (teacher, native_net(small, learned)))
@@ -81,14 +70,21 @@ def distil(order: Order, config: Config, weights: Tensors) -> tuple[Config, Tens
     return small, learned, agreement
 
 
+def _told(order: Order, numbers: range, what: str) -> Iterator[int]:
+    for index, number in enumerate(numbers):
+        if index and index % max(_CHUNK // numbers.step, len(numbers) // 4) == 0:
+            order.tell(f"  {number:,} of {numbers.stop:,} {what}")
+        yield number
+
+
 def _student(config: Config) -> Config:
-    """The CPU presets' net and training, on every core."""
+    """The CPU presets' net and training, on one core."""
     return config.model_copy(
         update={
             "device": "cpu",
-            "fleet": config.fleet.model_copy(update={"learner_threads": machine.cores()}),
+            "fleet": config.fleet.model_copy(update={"learner_threads": 1}),
             "net": Net(),
-            "train": Train(outcome_share=0, samples_per_row=1000),
+            "train": Train(outcome_share=0, samples_per_row=_MOST_USES),
             "replay": Replay(window=_MOST_ROWS, max_window=_MOST_ROWS),
         }
     )

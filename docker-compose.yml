@@ -60,6 +60,18 @@ services:
     mem_limit: ${VOLLEY_ACTOR_MEMORY:-256m}
     memswap_limit: ${VOLLEY_ACTOR_MEMORY:-256m}
 
+  ui:
+    <<: *volley
+    command: ui
+    volumes:
+      - runs:/runs:ro
+      - .:/project:ro
+    ports: ["127.0.0.1:8600:8000"]
+    healthcheck:
+      test: [CMD, python, -I, -S, /opt/volley/health.py, /health]
+    mem_limit: 1g
+    memswap_limit: 1g
+
   prometheus:
     <<: *container
     image: prom/prometheus:v3.5.0

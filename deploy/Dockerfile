@@ -31,5 +31,5 @@ ENV PATH=/opt/volley/bin:$PATH PYTHONUNBUFFERED=1
 USER volley
 WORKDIR /project
 HEALTHCHECK --interval=30s --timeout=20s --start-period=120s --retries=2 \
-    CMD ["python", "-I", "-S", "/opt/volley/health.py"]
+    CMD ["python", "-I", "-S", "/opt/volley/health.py", "/healthz"]
 ENTRYPOINT ["sh", "/opt/volley/service.sh"]

@@ -15,6 +15,9 @@ learner)
 actor | dispatcher | gpu-worker)
   exec volley "$@" --connect learner:5555 $service
   ;;
+ui)
+  exec volley ui "$run" --wait --bind 0.0.0.0:8000
+  ;;
 *)
   exec "$@"
   ;;

@@ -60,7 +60,7 @@ def test_32_actors_on_the_stub_are_scraped_and_outlast_kills_pauses_and_rescalin
         stack.until(lambda n=actors: scraped(stack, actor=n))
         games = games_go_on(stack, run)
     stack.until(lambda: scraped(stack, dispatcher=3))
-    for role in ROLES:
+    for role in (*ROLES, "ui"):
         stack.until(lambda role=role: all(c.health == "healthy" for c in stack.containers(role)))
 
     stack.compose("down")
@@ -85,12 +85,17 @@ def test_with_no_variable_set_32_actors_train_and_every_panel_has_data(stack):
     for service in stack.services:
         for port in filter(None, stack.containers(service)[0].ports.values()):
             assert {binding["HostIp"] for binding in port} == {"127.0.0.1"}
+    (shown,) = json.loads(stack.get("http://127.0.0.1:8600/runs"))
+    assert shown["live"] and shown["roles"]["actor"]["count"] == 32
     if stack.grafana:
         assert b"Is it learning?" in stack.get("http://127.0.0.1:3000/api/dashboards/uid/volley")
 
     stack.compose("down")
     play = ("volley", "match", "/runs/amazons8:4", "random", "--games", 2, "--json")
     assert sum(json.loads(stack.compose("run", "--rm", "learner", *play))["wins"]) == 2
+    export = ("volley", "export", "/runs/amazons8", "--format", "botzone", "--out", "/runs/bot.cpp")
+    stack.compose("run", "--rm", "learner", *export)
+    assert "int main(" in stack.compose("run", "--rm", "learner", "cat", "/runs/bot.cpp")
 
 
 def test_a_run_that_ended_stays_down_and_the_services_follow_the_next_one(stack):

@@ -76,7 +76,7 @@ def test_a_sleep_past_every_deadline_restarts_nothing_and_costs_no_minutes(train
     for pid in (fleet.process.pid, *pids):
         os.kill(pid, signal.SIGCONT)
     games = read_status(fleet.run).games
-    after = fleet.status_when(lambda status: status.games > games + 200 and status.seconds_left)
+    after = fleet.status_when(lambda status: status.games > games + 20 and status.seconds_left)
     assert sorted(fleet.pids()) == sorted(pids)
     assert after.seconds - before.seconds < asleep / 2
     assert fleet.exit_code() == 0

@@ -3,8 +3,7 @@
 from typer import Typer
 
 from volley.alphazero.api import RunPlayer
-from volley.alphazero.commands import match, records
-from volley.alphazero.commands import bot, match
+from volley.alphazero.commands import bot, match, records
 from volley.alphazero.config import MODEL, Config
 from volley.exports import Export, Order
 from volley.plugin import Evaluation, Tensors
@@ -14,9 +13,9 @@ from volley.web.views import Views
 commands = Typer()
 commands.add_typer(match.commands)
 commands.add_typer(records.commands)
+commands.add_typer(bot.commands)
 
 load_player = RunPlayer
-commands.add_typer(bot.commands)
 
 
 def export(order: Order) -> Export:

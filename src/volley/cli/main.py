@@ -41,19 +41,13 @@ def _run(arguments: list[str]) -> None:
         rich_markup_mode=None,
     )
     # A service loads no other command, since a fleet may hold dozens of them in memory.
-    if not arguments or arguments[0] not in _SERVICES:
-        from volley.cli import bench, evaluate, plot, runs, ui
     # Nor does a bot load the general ones, since its start counts against its first move.
     command = arguments[0] if arguments else ""
     if command not in (*_SERVICES, "bot"):
-        from volley.cli import bench, evaluate, export, runs
+        from volley.cli import bench, evaluate, export, plot, runs, ui
 
-        app.add_typer(runs.commands)
-        app.add_typer(bench.commands)
-        app.add_typer(evaluate.commands)
-        app.add_typer(plot.commands)
-        app.add_typer(ui.commands)
-        app.add_typer(export.commands)
+        for module in (runs, evaluate, export, plot, ui, bench):
+            app.add_typer(module.commands)
     if command not in _SERVICES:
         for algorithm in plugin.algorithms():
             app.add_typer(plugin.part(algorithm, "report").commands)

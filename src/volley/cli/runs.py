@@ -28,6 +28,7 @@ from volley.monitor.exporter import Exporter
 from volley.monitor.families import of_fleet
 from volley.store.logs import NewNotes, note_warnings
 from volley.store.run import RunFolder
+from volley.web.background import dashboard
 
 commands = Typer()
 
@@ -72,9 +73,9 @@ def train(
     stop, clock, notes = StopRequest(), awake_clock(), NewNotes(opened.folder)
     note_warnings(opened.folder)
 
-    with LiveView() as view:
+    with dashboard(opened.folder) as page, LiveView() as view:
         view.say(". ".join(opened.notes) + ". Ctrl-C saves and stops.")
-        view.say(f"Metrics: {exporter.url}")
+        view.say(f"The dashboard is at {page}, and the metrics at {exporter.url}")
         view_at = 0.0
 
         def going() -> bool:

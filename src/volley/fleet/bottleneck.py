@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 _SATURATED = 0.85
+_CROWDED, _CROWDED_OUT = 0.95, 0.7
 
 
 class Bottleneck(NamedTuple):
@@ -13,9 +14,18 @@ class Bottleneck(NamedTuple):
 
 
 def find_bottleneck(
-    *, device: str, worker_busy: float, cpu: Mapping[str, float], cores: int, held: bool = False
+    *,
+    device: str,
+    worker_busy: float,
+    cpu: Mapping[str, float],
+    cores: int,
+    held: bool = False,
+    machine_busy: float = 0,
 ) -> Bottleneck:
-    """`cpu` has the cores in use by role, and `held` says that the actors wait for the learner."""
+    """`cpu` has the cores in use by role, and `held` says that the actors wait for the learner.
+
+    `machine_busy` is the share of the whole machine's time that is in use, by any program.
+    """
     used = sum(cpu.values())
     if held:
         return Bottleneck("learner", "Training is the limit: the actors wait for the learner.")
@@ -23,11 +33,12 @@ def find_bottleneck(
         busy = f"the worker is busy {worker_busy:.0%} of the time"
         return Bottleneck("gpu_worker", f"The GPU is the limit: {busy}.")
     if used < _SATURATED * cores:
+        gets = f"{used:.1f} of {cores} cores"
+        if machine_busy >= _CROWDED and used < _CROWDED_OUT * cores:
+            return Bottleneck("", f"Other programs are the limit: the run gets only {gets}.")
         if worker_busy >= _SATURATED:
             return Bottleneck(
-                "gpu_worker",
-                f"The worker is the limit: it is busy {worker_busy:.0%} of the time, though the "
-                f"run gets only {used:.1f} of {cores} cores.",
+                "gpu_worker", f"The worker's threads are the limit, with {gets} in use."
             )
         return Bottleneck(
             "",

@@ -3,6 +3,8 @@
 import time
 from collections import deque
 
+import psutil
+
 from volley import machine
 from volley.config.schema import RunConfig
 from volley.fleet.bottleneck import find_bottleneck
@@ -80,4 +82,5 @@ class StatusWriter:
                 cpu={role: load.cores for role, load in status.roles.items()},
                 cores=self._cores,
                 held=held,
+                machine_busy=psutil.cpu_percent() / 100,
             )

@@ -19,7 +19,7 @@ def ratios(m: Measurements) -> dict[str, float | None]:
         "fraction_of_bare": m.best.evaluations_per_second / m.bare,
         "peer_ratio": per_cpu_second / m.peer if m.peer else None,
         "fraction_of_search": stub_best / m.search.evaluations_per_second,
-        "fraction_at_32_actors": crowded / stub_best,
+        "fraction_at_32_actors": crowded / max(crowded, stub_best),
     }
 
 

@@ -34,7 +34,7 @@ class Measurements:
     batch_sweep: list[Point]
     points: list[Point]  # on the real device, with training off; they include `batch_sweep`
     stub_points: list[Point]
-    stub_best: Point  # the fastest of those, measured again beside `search`
+    stub_best: Point  # the fastest with fewer than `MANY_ACTORS`, measured again beside `search`
     best: Point
     confirmed: Point  # `best` with training on
 
@@ -108,19 +108,20 @@ def sweep(
     first_games = min(best.games / best.games_per_second, 15 * window)
     confirmed = point(settings | {"fleet.training": True}, 6, warm_up=first_games)
 
-    # Many actors take a while to deal their games and touch their memory.
-    on_stub = {"device": "stub", "fleet.games": 0, "fleet.batch_rows": 1024}
+    def on_stub(actors: int, dispatchers: int, windows: float = 1) -> Point:
+        fleet = {"actors": actors, "dispatchers": dispatchers, "games": 0, "batch_rows": 1024}
+        settings = {"device": "stub"} | {f"fleet.{name}": value for name, value in fleet.items()}
+        # Games that start together all have wide openings to search, and new memory to touch.
+        return point(settings, windows, warm_up=window * max(windows - 1, actors / 16))
+
     stub_points = [
-        point(
-            on_stub | {"fleet.actors": actors, "fleet.dispatchers": dispatchers},
-            warm_up=window * actors / 24,
-        )
-        for actors in sorted({1, min(cores + 1, MANY_ACTORS), 8, MANY_ACTORS})
+        on_stub(actors, dispatchers)
+        for actors in sorted({1, min(cores + 1, MANY_ACTORS - 1), 8, MANY_ACTORS})
         for dispatchers in (1 + actors // 24, 0)
     ]
-    fastest = max(stub_points, key=lambda point: point.evaluations_per_second).settings()
+    top = max(stub_points[:-2], key=lambda point: point.evaluations_per_second)
     stub_best, searches = _between(
-        lambda: search_alone(config, window / 2, cores), lambda: point(on_stub | fastest, 2)
+        lambda: search_alone(config, window, cores), lambda: on_stub(top.actors, top.dispatchers, 3)
     )
     peer = plugin.part(config.algorithm, "report").peer_rate(config, net.weights, 1.5 * window)
     return Measurements(

@@ -51,6 +51,15 @@ def test_a_file_from_windows_with_a_title_and_a_result_gives_the_same(form, enco
     assert (record.moves, record.notes) == (expected(8, form), [])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("dash", "\u2013\u2014\u2212")
+def test_a_file_that_is_full_of_a_pdfs_dashes_is_decoded(dash, encoding, tmp_path):
+    for count in (2, 6, 99):
+        text = "\r\n".join(spelled(6, f"{{}}{dash}{{}}/{{}}")[:count]).upper()
+        (tmp_path / "game").write_bytes(text.encode(encoding))
+        assert read_file(tmp_path / "game") == text
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -179,6 +188,10 @@ def test_a_record_may_set_up_its_own_board():
 def test_botzones_simple_input_ends_where_its_saved_data_begins():
     text = "2\n-1 -1 -1 -1 -1 -1\n5 0 3 2 6 5\n0 5 1 5 1 4\n2 0 2 1 2 2\n"
     assert moves_of(text) == ["f1-d3/g6", "a6-b6/b5"]
+
+
+def test_a_result_below_botzones_lines_is_no_move():
+    assert moves_of("5 0 3 2 6 5\n0 5 1 5 1 4\n1-0\n") == ["f1-d3/g6", "a6-b6/b5"]
 
 
 @pytest.mark.parametrize("last", [{"verdict": "TLE"}, [-1] * 6, [0, 0, 7, 7, 9, 9]])

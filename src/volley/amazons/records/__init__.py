@@ -3,6 +3,7 @@
 Each form's module finds what is written, as a `Transcript`. `replay` holds that against the rules.
 """
 
+import math
 import sys
 import unicodedata
 from pathlib import Path
@@ -31,7 +32,10 @@ def read_file(path: Path) -> str:
         raise BadInput(f"{error.strerror}.") from None
     if len(data) > LARGEST_BYTES:
         raise BadInput(_TOO_LARGE)
-    text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    # Moves are mostly punctuation, which the library marks down. So it may rule out no reading
+    # for that, nor rank one above valid UTF-8.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda r: ("\0" in str(r), r.encoding != "utf_8"), default=None)
     if text is None or "\0" in str(text):
         raise BadInput("It is not text. Save the record as plain text, in UTF-8.")
     return str(text)

@@ -11,7 +11,7 @@ from volley.amazons.records.transcript import Transcript, Written, plain, quoted
 from volley.errors import BadInput
 
 JSON_OPENING = re.compile(r'(?:\[\s*+)?\{\s*+"\w++"\s*+:')
-_NUMBERS = re.compile(r"\s*+(?:-?[0-9]{1,9}+[\s,]*+)++")
+_NUMBERS = re.compile(r"\s*+(?:-?[0-9]{1,9}+(?:[\s,]++|$))++")
 
 
 def read_json(text: str) -> list[Transcript]:

@@ -101,6 +101,16 @@ def test_bad_input_to_train_raises_the_commands_message(tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+def test_in_a_notebook_progress_is_plain_and_a_halt_raises_its_cause(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as Jupyter's kernel does
+    monkeypatch.setenv("TERM", "xterm-color")
+    no_room = {"limits.free_disk_mb": 10**9}
+    with pytest.raises(volley.Failure, match=r"^The run is saved and stopped, because .*$"):
+        volley.train("amazons6", run=tmp_path / "run", overrides=STUB | no_room)
+    said = capsys.readouterr().err
+    assert "The dashboard is at" in said and "\x1b" not in said
+
+
 def test_a_player_takes_moves_a_record_or_a_position(tmp_path):
     player = volley.load_player(untrained_run(tmp_path / "run").path, budget=8)
     start = ".B..B./B....B/....../....../W....W/.W..W. W"

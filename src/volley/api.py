@@ -14,7 +14,9 @@ from typing import Any
 
 from volley.errors import BadInput, Failure
 
-_LAST_LINES = 5  # of a training that failed, for the error
+_LAST_LINES = 5  # of a training that crashed, for the error
+# Jupyter sets the first. With either, the child would redraw a table on what is only a pipe.
+_AS_IF_A_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE")
 
 
 def train(
@@ -35,6 +37,7 @@ def train(
     command = [sys.executable, "-P", "-m", "volley.cli.tethered", "train", "--json"]
     command += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
     command += [f"--set={key}={_toml(value)}" for key, value in flatten(overrides or {}).items()]
+    env = {name: value for name, value in os.environ.items() if name not in _AS_IF_A_TERMINAL}
     # In a group of its own, so that Ctrl-C reaches only the caller, who passes it on once.
     with subprocess.Popen(
         [*command, "--", os.fspath(preset)],
@@ -43,7 +46,7 @@ def train(
         stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="replace",
-        env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+        env=env | {"PYTHONIOENCODING": "utf-8"},
         process_group=0,
     ) as child:
         try:
@@ -57,9 +60,10 @@ def train(
             raise
         printed, _ = child.communicate()
     if child.returncode == BadInput.exit_code:
-        raise BadInput(said[-1])
+        raise BadInput(printed.strip() or said[-1])
     if child.returncode:
-        raise Failure("\n".join([f"Training ended with code {child.returncode}.", *said]))
+        crash = "\n".join([f"Training ended with code {child.returncode}.", *said])
+        raise Failure(printed.strip() or crash)
     status: dict[str, Any] = json.loads(printed)
     return status
 

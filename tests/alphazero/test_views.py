@@ -81,6 +81,15 @@ def test_a_record_of_another_size_is_judged_by_classical(run):
         ask(run, "analyze", **record, player="latest")
 
 
+def test_the_games_of_a_saved_match_can_be_told_apart(run, tmp_path, command):
+    command("match", "classical:3000", "random", "--size=6", "--games=3", "--save", tmp_path / "m")
+    assert [game["label"] for game in ask(run, "records", text=(tmp_path / "m").read_text())] == [
+        "Pasted 1: White won (classical:3000 against random)",
+        "Pasted 2: Black won (random against classical:3000)",
+        "Pasted 3: White won (classical:3000 against random)",
+    ]
+
+
 def test_a_run_with_no_net_offers_none(tmp_path):
     run = new_run(tmp_path / "run", device="stub")
     assert (ask(run, "players")["versions"], ask(run, "self_play")) == ([], [])

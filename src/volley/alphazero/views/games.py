@@ -9,7 +9,7 @@ from volley.alphazero.config import Config
 from volley.alphazero.games import newest_games
 from volley.amazons.notation import SIDES, fault, write_move
 from volley.amazons.position import Move, Position, rules
-from volley.amazons.records import read_records
+from volley.amazons.records import Record, read_records
 from volley.errors import BadInput
 from volley.store.run import RunFolder
 
@@ -83,11 +83,17 @@ def self_play(run: RunFolder) -> list[Listed]:
 def records(run: RunFolder, text: str) -> list[Listed]:
     return [
         Listed(
-            label=" against ".join(filter(None, (record.white, record.black)))
-            or f"Pasted game {number}",
+            label=_label(number, record),
             moves=record.moves,
             note=" ".join(record.notes),
             start=str(record.start),
         )
         for number, record in enumerate(read_records(text), 1)
     ]
+
+
+def _label(number: int, record: Record) -> str:
+    """A match's games all have the same two names."""
+    result = "" if record.winner is None else f": {SIDES[record.winner]} won"
+    names = f" ({record.white or '?'} against {record.black or '?'})"
+    return f"Pasted {number}{result}{names if record.white or record.black else ''}"

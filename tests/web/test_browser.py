@@ -149,6 +149,23 @@ def test_self_play_and_a_pasted_record_are_stepped_through(page, url):
     expect(page.locator(".best li")).to_have_count(3)
 
 
+def test_the_move_that_the_judge_would_play_is_never_marked_as_a_mistake(page, url):
+    def judge(route):  # each move throws the game away, and the first is the judge's own choice
+        best = {"move": [31, 19, 21], "text": "b1-b3/d3", "win_chance": 1, "visits": 1}
+        white_wins = 1 - len(route.request.post_data_json["moves"]) % 2
+        route.fulfill(
+            json={"white_wins": white_wins, "proven": False, "best": [best], "territory": []}
+        )
+
+    page.route("**/ask/analyze", judge)
+    page.goto(url + "#review/0")
+    expect(page.locator(".moves code").first).to_be_visible()
+    press(page, "Paste a record")
+    page.get_by_label("Record").fill("b1-b3/d3 a5-a4/a5")
+    press(page, "Show this game")
+    expect(page.locator(".moves button")).to_have_text(["1b1-b3/d3", "2a5-a4/a5??"])
+
+
 def test_runs_are_shown_side_by_side_under_their_names_as_text(page, url):
     page.goto(url)
     expect(page.locator(".run h2")).to_have_text([MARKUP, "other"])

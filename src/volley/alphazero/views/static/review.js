@@ -109,7 +109,8 @@ class Review {
     const y = boards.map((_, index) => analyses[index]?.white_wins ?? null);
     const line = { color: "var(--accent)", x: [...y.keys()], y };
     this.#chart.draw([line], { format: String, end: texts.length, at: this.#at });
-    const flag = (_, index) => {
+    const flag = (text, index) => {
+      if (analyses[index]?.best[0].text === text) return undefined; // however the game went on
       const [before, after] = [y[index], y[index + 1]];
       const lost =
         before === null || after === null ? 0 : (before - after) * ((first + index) % 2 ? -1 : 1);

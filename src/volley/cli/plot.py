@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +14,7 @@ from volley.flags import Json
 from volley.plot.curves import CSV_OPENING, Axis, Curve, History, as_csv, curve
 from volley.plot.groups import experiments
 from volley.store.metrics import read_metrics
+from volley.store.output import check_output, write_output
 from volley.store.run import RunFolder
 
 commands = Typer()
@@ -97,12 +99,16 @@ def _save(curves: list[Curve], axis: Axis, out: Path, kind: str) -> Path:
     from volley.plot.picture import draw
 
     table = out.with_suffix(".csv")
-    try:
-        if table.exists() and not table.read_bytes().startswith(CSV_OPENING.encode()):
-            raise BadInput(f"{table} is not from a plot, and would be lost. Give another --out.")
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(draw(curves, axis, kind))
-        table.write_text(as_csv(curves, axis), encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise BadInput(f"{error.filename or out} cannot be written: {error.strerror}.") from None
+    check_output(out)
+    check_output(table)
+    if table.exists() and not _is_from_a_plot(table):
+        raise BadInput(f"{table} is not from a plot, and would be lost. Give another --out.")
+    write_output(out, draw(curves, axis, kind))
+    write_output(table, as_csv(curves, axis).encode(errors="replace"))
     return table
+
+
+def _is_from_a_plot(table: Path) -> bool:
+    with suppress(OSError), table.open("rb") as file:
+        return file.readline(len(CSV_OPENING)) == CSV_OPENING.encode()
+    return False

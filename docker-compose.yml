@@ -63,6 +63,7 @@ services:
   ui:
     <<: *volley
     command: ui
+    restart: on-failure:10
     volumes:
       - runs:/runs:ro
       - .:/project:ro

@@ -15,6 +15,7 @@ from statistics import median
 from volley.store.metrics import read_metrics
 
 WINDOW = 100_000
+FEWEST_GAMES, FEWEST_SWAPS = 20_000, 200
 MOST_GROWTH = 0.02
 MOST_ACTOR_MB = 80
 
@@ -55,6 +56,9 @@ def main(stub_minutes: float = 30, real_minutes: float = 15) -> bool:
         runs = [start(Path(scratch, device), device, time) for device, time in minutes.items()]
         codes = [run.wait() for run in runs]
         verdicts = [report(Path(scratch, device)) for device in minutes]
+        ends = [list(read_metrics(Path(scratch, d, "metrics.jsonl")))[-1] for d in minutes]
+    for name, fewest in (("games", FEWEST_GAMES), ("worker_version", FEWEST_SWAPS)):
+        verdicts.append(sum(end[name] for end in ends) >= fewest)
     return all(verdicts) and not any(codes)
 
 

@@ -1,4 +1,4 @@
-# docker compose -f docker-compose.yml -f deploy/compose.gpu.yml up --scale actor=32
+# To use it, put this line in .env: COMPOSE_FILE=docker-compose.yml:deploy/compose.gpu.yml
 # It needs the NVIDIA Container Toolkit.
 
 x-gpu: &gpu

@@ -31,8 +31,8 @@ groups:
         expr: >
           avg by (role) (volley_resident_bytes{role!="learner"})
             > 1.2 * avg by (role) (volley_resident_bytes{role!="learner"} offset 1h)
-          or max by (role) (volley_resident_bytes{role="learner"})
-            > scalar(max(volley_memory_budget_bytes)) * 0.9
+          or sum by (instance) (volley_resident_bytes)
+            > 0.9 * max by (instance) (volley_memory_budget_bytes)
         for: 15m
         annotations:
-          summary: "The {{ $labels.role }} has grown by a fifth in an hour, or is near the budget."
+          summary: A role has grown by a fifth in an hour, or the run is near its memory budget.

@@ -8,6 +8,7 @@ from volley.fleet.front import Front
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.link import Link
 from volley.fleet.traffic import count_batch
+from volley.plugin import LATEST
 from volley.wire.channel import wait
 from volley.wire.messages import Fetch, Weights
 
@@ -99,10 +100,11 @@ class Worker:
             "busy_seconds": self._busy_seconds,
             "refused": self._front.channel.refused,
         }
-        backend = self._models.backend
+        backend, serving = self._models.backend, self._models.get(LATEST)
         return counters, {
             "endpoint": self._front.channel.endpoint if backend else "",
             "weights_version": self._models.received,
+            "serving_version": serving.version if serving else 0,
             "backend": backend,
             "queue": len(self._front.batcher),
         }

@@ -20,7 +20,7 @@ from volley.store.journal import Journal
 from volley.store.run import Counter, RunFolder
 from volley.store.weights import WeightsShelf
 from volley.wire.channel import Channel, Received, wait
-from volley.wire.messages import Beat, Fetch, Games, Hello, Roster, Stored, Weights, Welcome
+from volley.wire.messages import Beat, Fetch, Games, Hello, Role, Roster, Stored, Weights, Welcome
 
 from .leases import Leases
 from .members import Members
@@ -28,6 +28,7 @@ from .training import Training
 
 _LOOP = "The learner's loop"
 _LARGEST_EXPERIENCE = 256 << 20
+_ALONE = 10  # times `limits.stall_seconds`
 _IDLE_SECONDS = 0.05
 _STATUS_SECONDS = 0.25
 _REPUSH_SECONDS = 3.0
@@ -36,7 +37,8 @@ _ROLL_CALL_SECONDS = 1.5  # for every service to beat, after a start
 
 
 class Learner:
-    def __init__(self, run: RunFolder, channel: Channel) -> None:
+    def __init__(self, run: RunFolder, channel: Channel, *, halts_alone: bool) -> None:
+        """With `halts_alone`, it ends a run that has lacked a worker or actors for long."""
         self._run, self._channel, self._clock = run, channel, awake_clock()
         self._config = run.config()
         self._channel.run_id = run.manifest().id
@@ -51,6 +53,8 @@ class Learner:
         self._unsynced: dict[bytes, int] = {}  # by route: the actor that awaits an acknowledgement
         self._refused = 0  # of the channel's count, how many are in the status
         self._started = self._clock()
+        needed: list[Role] = ["gpu_worker", "actor"] if self._config.signatures() else ["actor"]
+        self._last_had = dict.fromkeys(needed if halts_alone else [], self._started)
         self._training = Training(run, self._config)
 
     def run(self, stop: StopRequest, deadline: float | None) -> None:
@@ -82,9 +86,20 @@ class Learner:
                 status_at = now + _STATUS_SECONDS
                 watchdog().expect(_LOOP, self._config.limits.stall_seconds)
                 self._update_roster(now)
+                self._check_company(now)
                 self._write_status()
                 if deadline is not None:
                     note_sleep(self._run)
+
+    def _check_company(self, now: float) -> None:
+        for role, last_had in self._last_had.items():
+            if self._members.of(role):
+                self._last_had[role] = now
+            elif now - last_had > (limit := _ALONE * self._config.limits.stall_seconds):
+                raise Halt(
+                    f"The run is saved and stopped, because it has had no {role} for {limit:.0f} "
+                    f"seconds. `docker compose logs {role}` has that service's error."
+                )
 
     def _close(self) -> None:
         if not self._writer.status.halted:
@@ -199,7 +214,7 @@ class Learner:
         status.refused += self._channel.refused - self._refused
         self._refused = self._channel.refused
         for worker in self._members.of("gpu_worker").values():
-            status.worker_version = worker.beat.weights_version
+            status.worker_version = worker.beat.serving_version
             status.backend = worker.beat.backend or status.backend
         if not last:  # by then some services have left, and their memory would seem to fall
             own = Load.of([own_gauges(queue=self._training.waiting)])
@@ -209,8 +224,15 @@ class Learner:
         self._writer.write(self._journal.ledger, trainer, held=self._roster.hold, last=last)
 
 
-def serve(run: RunFolder, channel: Channel, stop: StopRequest, deadline: float | None) -> None:
+def serve(
+    run: RunFolder,
+    channel: Channel,
+    stop: StopRequest,
+    deadline: float | None,
+    *,
+    halts_alone: bool,
+) -> None:
     try:
-        Learner(run, channel).run(stop, deadline)
+        Learner(run, channel, halts_alone=halts_alone).run(stop, deadline)
     finally:
         channel.close()

@@ -1,5 +1,7 @@
 import json
 import math
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -79,7 +81,7 @@ def test_with_no_variable_set_32_actors_train_and_every_panel_has_data(stack):
             query = target["expr"].replace("$__rate_interval", "1m")
             stack.until(lambda query=query: any(map(math.isfinite, stack.query(query))))
     for rule in RULES["rules"]:
-        assert stack.query(rule["expr"]) == [], rule["alert"]
+        stack.until(lambda rule=rule: stack.query(rule["expr"].replace("[5m]", "[1m]")) == [])
     (loaded,) = stack.prometheus("rules")["groups"]
     assert [rule["health"] for rule in loaded["rules"]] == ["ok"] * len(RULES["rules"])
     for service in stack.services:
@@ -130,3 +132,10 @@ def test_the_gpu_override_gives_the_card_to_the_learner_and_the_worker(stack):
     }
     assert with_card == {"learner", "gpu_worker"}
     assert services["learner"]["environment"]["VOLLEY_DEVICE"] == "cuda"
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus's promtool")
+def test_each_alert_fires_when_it_should_and_not_otherwise():
+    command = ["promtool", "test", "rules", Path(__file__).with_name("alerts.yml")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

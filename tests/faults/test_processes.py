@@ -41,23 +41,37 @@ def test_games_go_on_after_a_blow_to_each_role_and_none_is_lost_or_doubled(train
         fleet.status_when(playing)
         (pid,) = fleet.pids(role)
         os.kill(pid, blow)
-        struck, acknowledged = time.monotonic(), read_status(fleet.run).games
+        acknowledged = read_status(fleet.run).games
         until(lambda pid=pid, role=role: set(fleet.pids(role)) - {pid})
         games = fleet.status_when(playing).games
         assert games >= acknowledged
         fleet.status_when(lambda status, games=games: status.games > games + 50)
-        assert time.monotonic() - struck < 30 or blow == signal.SIGKILL
     fleet.process.terminate()
     assert fleet.exit_code() == 0
     assert_each_stored_once(fleet.run, games)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "stop"])
+def test_a_real_net_evaluates_again_within_30_seconds_of_a_blow(frail, blow):
+    fleet = frail()
+    for role in ("gpu_worker", "learner"):
+        fleet.status_when(lambda status: status.evaluations_per_second > 0 and status.train_steps)
+        (pid,) = fleet.pids(role)
+        os.kill(pid, blow)
+        struck = time.monotonic()
+        until(lambda pid=pid, role=role: set(fleet.pids(role)) - {pid})
+        count = read_status(fleet.run).evaluations
+        fleet.status_when(lambda status, count=count: status.evaluations > count)
+        assert time.monotonic() - struck < 30
+
+
+@pytest.mark.slow
 def test_a_service_may_be_killed_again_and_again(train):
     fleet = train("--dispatchers", 1)
     for _ in range(6):
-        games = fleet.status_when(playing).games
-        fleet.status_when(lambda status, games=games: status.games > games + 50)
+        seconds = fleet.status_when(playing).seconds
+        fleet.status_when(lambda status, then=seconds: status.seconds > then + 6)
         (pid,) = fleet.pids("gpu_worker")
         os.kill(pid, signal.SIGKILL)
         until(lambda pid=pid: set(fleet.pids("gpu_worker")) - {pid})

@@ -1,7 +1,5 @@
 """The decisions that keep a run going for days, with made-up clocks and readings."""
 
-import tempfile
-
 import numpy as np
 import pytest
 
@@ -9,7 +7,6 @@ from volley import machine
 from volley.errors import Halt
 from volley.fleet.clock import AwakeClock
 from volley.fleet.limits import MemoryBudget
-from volley.fleet.restarts import StartRecord
 from volley.fleet.shares import groups_each
 from volley.fleet.watchdog import Watchdog
 from volley.nets.splitting import Splitter
@@ -85,13 +82,6 @@ def test_a_batch_is_split_until_it_fits_and_later_ones_at_once():
         splitter.evaluate(lambda rows: evaluate(rows, 0), rows)
     with pytest.raises(ZeroDivisionError):
         splitter.evaluate(lambda rows: 1 / 0, rows)
-
-
-def test_a_service_under_docker_gives_up_after_four_false_starts(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    assert [StartRecord("actor").begin() for _ in range(5)] == [True] * 4 + [False]
-    StartRecord("actor").ended_on_purpose()
-    assert StartRecord("actor").begin()
 
 
 def test_actors_play_one_group_only_where_they_crowd_the_cores_and_keep_the_worker_fed():

@@ -1,5 +1,6 @@
 """Keys, health and metrics of services that are started by hand."""
 
+import os
 import re
 import stat
 import urllib.error
@@ -137,3 +138,33 @@ def test_services_follow_a_learner_that_comes_back_as_another_run(launch, tmp_pa
         assert learner.status_when(lambda status: status.games > 0).live
         learner.process.kill()
         learner.exit_code()
+
+
+def test_under_a_restart_policy_a_service_exits_with_0_when_a_restart_would_not_help(tmp_path):
+    def start(*flags):
+        actor = ("actor", "--connect", free_address(), "--auto-restarted")
+        return volley(*actor, *flags, env=os.environ | {"TMPDIR": str(tmp_path)})
+
+    (tmp_path / "volley-actor-starts").write_text("4")
+    for flags, cause in (
+        ([], "ended soon after each of its last 4 starts"),
+        (["--key", __file__], "not a Volley key"),
+        (["--actors", "8"], "No such option"),
+    ):
+        done = start(*flags)
+        assert done.returncode == 0 and cause in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.slow
+def test_under_a_restart_policy_false_starts_are_counted_and_a_lone_learner_halts(
+    launch, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (tmp_path / "echo.toml").write_text('algorithm = "plugins.echo"\ncrash = true')
+    address, lonely = free_address(), ("--set", "limits.stall_seconds=3", "--auto-restarted")
+    flags = ("--run", tmp_path / "run", "--bind", address, "--device", "cpu", *lonely)
+    learner = launch("learner", tmp_path / "echo.toml", *flags)
+    actor = ("actor", "--connect", address, "--auto-restarted")
+    assert [launch(*actor).exit_code() for _ in range(5)] == [1, 1, 1, 1, 0]
+    assert learner.exit_code() == 0
+    assert "it has had no actor for 30 seconds" in read_status(learner.run).halted

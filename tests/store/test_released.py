@@ -12,7 +12,7 @@ from volley.fleet.solo import Solo
 from volley.fleet.status import read_status
 from volley.store.metrics import read_metrics
 from volley.store.run import RunFolder
-from volley.store.weights import find_weights
+from volley.store.weights import WeightsShelf, find_weights
 
 
 @pytest.fixture
@@ -43,3 +43,10 @@ def test_a_released_run_resumes_whole_and_gets_ratings(run):
     recorded = evaluate(run, 4, named=False, games=0, seed=0)
     assert recorded.figures["elo"] == round(read_status(run).statistics["elo"])
     assert "Version 3 has Elo" in recorded.text
+
+
+def test_damaged_weights_are_not_handed_to_a_worker(run, caplog):
+    path = WeightsShelf(run).versions()[1]
+    assert WeightsShelf(run).get(1) == path.read_bytes()
+    path.write_bytes(path.read_bytes()[:-9])
+    assert WeightsShelf(run).get(1) is None and f"{path} is damaged" in caplog.text

@@ -77,7 +77,14 @@ def test_a_kill_during_a_save_leaves_the_previous_checkpoint(tmp_path, monkeypat
     assert (snapshot.tensors["w"][0], snapshot.values, progress) == (1, {"n": 1}, Progress(1))
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-1] + b"\1"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:-9],
+        lambda data: data[:-1] + b"\1",
+        lambda data: data.replace(b'"w"', b'"v"'),
+    ],
+)
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, damage):
     for steps in range(1, 6):
         save(tmp_path, steps)

@@ -120,8 +120,8 @@ class AlphaZero(Learner):
         self._scaler.update()
         if not norm.isfinite():
             self._bad_steps += 1
-            if self._bad_steps == 1:
-                log.info("skipped a step whose loss or gradient was not finite")
+            if self._bad_steps == 2:  # in fp16, one now and then is how the loss's scale is found
+                log.warning("skipping steps whose loss or gradient is not finite")
             if self._bad_steps >= _MOST_BAD_STEPS:
                 raise Halt(
                     f"The loss or its gradient was not finite {_MOST_BAD_STEPS} times running. "

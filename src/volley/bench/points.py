@@ -22,6 +22,7 @@ from volley.fleet.supervisor import Supervisor
 from volley.fleet.traffic import latency_quantile
 
 _START_SECONDS = 180
+_TURNS = 5
 _SETTLE_SECONDS = 0.8  # for the games in flight to follow the worker's speed
 
 
@@ -81,20 +82,38 @@ def measure(recipe: Recipe, seconds: float, *, warm_up: float = 0) -> Point:
             solo.finish()
             return _point(run, *readings)
         with Supervisor(run) as fleet:
+            return _on_fleet(run, fleet, warm_up, seconds)
 
-            def pause() -> None:
-                fleet.tend()
-                time.sleep(0.1)
 
-            give_up_at = time.monotonic() + _START_SECONDS
-            while not _complete(last_written(run.folder), run):
-                if time.monotonic() > give_up_at:
-                    raise Failure(f"The fleet did not start within {_START_SECONDS} seconds.")
-                pause()
-            readings = _window(
-                pause, lambda: last_written(run.folder), warm_up + _SETTLE_SECONDS, seconds
-            )
-        return _point(run, *readings)
+def measure_beside(
+    recipe: Recipe, seconds: float, yardstick: Callable[[], float], *, warm_up: float = 0
+) -> tuple[Point, float]:
+    """A fleet, and the rate of a yardstick that runs while the fleet is frozen.
+
+    A machine's speed may drift by half within seconds. So the two take several short turns, and
+    the result is the turn whose ratio is the median.
+    """
+    turns = []
+    with scratch_run(recipe) as run, Supervisor(run) as fleet:
+        for turn in range(_TURNS):
+            point = _on_fleet(run, fleet, 0 if turn else warm_up, seconds)
+            with fleet.frozen():
+                turns.append((point, yardstick()))
+    return sorted(turns, key=lambda turn: turn[0].evaluations_per_second / turn[1])[_TURNS // 2]
+
+
+def _on_fleet(run: OpenRun, fleet: Supervisor, warm_up: float, seconds: float) -> Point:
+    def pause() -> None:
+        fleet.tend()
+        time.sleep(0.1)
+
+    give_up_at = time.monotonic() + _START_SECONDS
+    while not _complete(last_written(run.folder), run):
+        if time.monotonic() > give_up_at:
+            raise Failure(f"The fleet did not start within {_START_SECONDS} seconds.")
+        pause()
+    settled = warm_up + _SETTLE_SECONDS
+    return _point(run, *_window(pause, lambda: last_written(run.folder), settled, seconds))
 
 
 def _complete(status: Status, run: OpenRun) -> bool:

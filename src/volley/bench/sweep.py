@@ -1,25 +1,21 @@
 """Which points `volley bench` measures, in what order."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
-from statistics import fmean
-from typing import TypeVar
+from dataclasses import dataclass, replace
 
 from volley import machine, plugin
 from volley.bench.alone import BareNet, SearchRate, search_alone, simulations_per_game
-from volley.bench.points import Point, measure, with_settings
+from volley.bench.points import Point, measure, measure_beside, with_settings
 from volley.config.recipe import Recipe
 from volley.config.schema import MOST_GROUPS, RunConfig
 from volley.config.settings import Settings
 from volley.nets.stub import StubModel
 
-T = TypeVar("T")
-
 MANY_ACTORS = 32
 NOISE = 0.05  # rates closer than this are not told apart
 
 _BATCHES = {"cpu": (64, 256, 1024), "cuda": (256, 1024, 4096)}
-_WINDOWS = 110  # of measuring and of starting fleets, that make up a default benchmark
+_WINDOWS = 130  # of measuring and of starting fleets, that make up a default benchmark
 
 
 @dataclass(frozen=True)
@@ -46,12 +42,6 @@ def leanest_of_the_fastest(points: list[Point]) -> Point:
     return min(close, key=lambda p: (p.actors + p.dispatchers, p.games, -p.evaluations_per_second))
 
 
-def _between(yardstick: Callable[[], T], point: Callable[[], Point]) -> tuple[Point, tuple[T, T]]:
-    """A machine's speed drifts, so a yardstick is measured both before and after its point."""
-    before, measured = yardstick(), point()
-    return measured, (before, yardstick())
-
-
 def sweep(
     recipe: Recipe, config: RunConfig, minutes: float, measured: Callable[[Point], None]
 ) -> Measurements:
@@ -70,13 +60,19 @@ def sweep(
     if config.device == "cpu":
         chosen["fleet.backend"] = net.backend  # so that no point runs the race again
 
-    def point(settings: Settings, windows: float = 1, warm_up: float = 0) -> Point:
-        result = measure(
-            with_settings(recipe, chosen | settings), windows * window, warm_up=warm_up
-        )
+    def noted(result: Point) -> Point:
         games = result.simulations_per_second / game_cost[result.device]
         measured(result := replace(result, games_per_second=games))
         return result
+
+    def point(settings: Settings, windows: float = 1, warm_up: float = 0) -> Point:
+        trial = with_settings(recipe, chosen | settings)
+        return noted(measure(trial, windows * window, warm_up=warm_up))
+
+    def beside(settings: Settings, yardstick: Callable[[], float]) -> tuple[Point, float]:
+        trial = with_settings(recipe, chosen | settings)
+        result, rate = measure_beside(trial, window / 2, yardstick, warm_up=window)
+        return noted(result), rate
 
     # A request is never split, and a batch cannot outgrow the rows in flight. So for the limit to
     # be what decides a batch's size, the games rise with it and are spread over many requests.
@@ -101,36 +97,40 @@ def sweep(
     settings = leanest_of_the_fastest(points).settings()
     points.append(point({"fleet.actors": 0, "fleet.dispatchers": 0, "fleet.games": base.games}))
     # The winner of many short trials was partly lucky, so both sides of a ratio are taken afresh.
-    best, best_bare = _between(
-        lambda: net.rate(max(bare, key=bare.__getitem__), window), lambda: point(settings, 2)
+    best, best_bare = beside(
+        settings, lambda: net.rate(max(bare, key=bare.__getitem__), window / 3)
     )
     # Training starts with the first finished games.
     first_games = min(best.games / best.games_per_second, 15 * window)
     confirmed = point(settings | {"fleet.training": True}, 6, warm_up=first_games)
 
-    def on_stub(actors: int, dispatchers: int, windows: float = 1) -> Point:
-        fleet = {"actors": actors, "dispatchers": dispatchers, "games": 0, "batch_rows": 1024}
-        settings = {"device": "stub"} | {f"fleet.{name}": value for name, value in fleet.items()}
-        # Games that start together all have wide openings to search, and new memory to touch.
-        return point(settings, windows, warm_up=window * max(windows - 1, actors / 16))
-
+    # Many actors take a while to deal their games and touch their memory.
+    on_stub = {"device": "stub", "fleet.games": 0, "fleet.batch_rows": 1024}
     stub_points = [
-        on_stub(actors, dispatchers)
+        point(
+            on_stub | {"fleet.actors": actors, "fleet.dispatchers": dispatchers},
+            warm_up=window * actors / 16,
+        )
         for actors in sorted({1, min(cores + 1, MANY_ACTORS - 1), 8, MANY_ACTORS})
         for dispatchers in (1 + actors // 24, 0)
     ]
+    searches: dict[float, SearchRate] = {}
+
+    def search() -> float:
+        rate = search_alone(config, window / 3, cores)
+        searches[rate.evaluations_per_second] = rate
+        return rate.evaluations_per_second
+
     top = max(stub_points[:-2], key=lambda point: point.evaluations_per_second)
-    stub_best, searches = _between(
-        lambda: search_alone(config, window, cores), lambda: on_stub(top.actors, top.dispatchers, 3)
-    )
+    stub_best, search_rate = beside(on_stub | top.settings(), search)
     peer = plugin.part(config.algorithm, "report").peer_rate(config, net.weights, 1.5 * window)
     return Measurements(
         preset=recipe.name,
         machine=machine.describe(),
         backend=net.backend,
         bare_by_batch=bare,
-        bare=fmean(best_bare),
-        search=SearchRate(*map(fmean, zip(*map(astuple, searches), strict=True))),
+        bare=best_bare,
+        search=searches[search_rate],
         peer=peer,
         batch_sweep=batch_sweep,
         points=points,

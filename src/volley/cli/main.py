@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from volley.errors import Failure
+from volley.errors import BadInput, Failure
 
 _SERVICES = ("learner", "actor", "dispatcher", "gpu-worker")
 _INTERRUPTED = 130
@@ -20,6 +20,11 @@ def main() -> None:
     except Failure as failure:
         print(failure, file=sys.stderr)
         sys.exit(failure.exit_code)
+    except SystemExit as end:
+        # A flag that the parser refuses would be refused after every restart too.
+        sys.exit(
+            0 if end.code == BadInput.exit_code and "--auto-restarted" in sys.argv else end.code
+        )
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
 

@@ -142,7 +142,7 @@ def _command() -> str:
 
 def _print_json(status: Status) -> None:
     internal = {"latencies", "worker_seconds", "actor_seconds", "busy_seconds", "services"}
-    internal |= {"batch_sizes", "cpu_seconds"}
+    internal |= {"batch_sizes", "cpu_seconds", "steps_taken"}
     services = [{"role": process.role, "pid": process.pid} for process in status.services]
     print(json.dumps(status.model_dump(exclude=internal) | {"services": services}))
 

@@ -52,7 +52,7 @@ def _life(role: str, *, supervised: bool, auto_restarted: bool) -> Iterator[Stop
     """Tells whoever restarts this service when that would be in vain."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.ERROR)
     logging.getLogger("volley").setLevel(logging.INFO)
-    stop, record = StopRequest(), StartRecord(role)
+    stop, record, on_purpose = StopRequest(), StartRecord(role), False
     if supervised:
         stop_with_supervisor()
     try:
@@ -60,14 +60,21 @@ def _life(role: str, *, supervised: bool, auto_restarted: bool) -> Iterator[Stop
             raise Halt(f"The {role} ended soon after each of its last {MOST_FALSE_STARTS} starts.")
         with halting_on_a_full_disk():
             yield stop
+        on_purpose = True
     except (Halt, BadInput) as end:
         if supervised:
             tell_supervisor(str(end))
         if not auto_restarted:
             raise
+        on_purpose = True
         print(end, "This service will not be restarted.", sep="\n", file=sys.stderr)
-    if auto_restarted:
-        record.ended_on_purpose()
+        raise SystemExit(0) from None
+    except SystemExit:  # it was stopped while it waited to join
+        on_purpose = True
+        raise
+    finally:
+        if auto_restarted and on_purpose:
+            record.clear()
 
 
 def _serve(role: str) -> Any:
@@ -174,7 +181,7 @@ def learner(
             Launch(address=bind, metrics=exporter.url, owner=owner, deadline=deadline).save(folder)
             log.info("%s. Listening on %s", ". ".join(opened.notes), bind)
         note_warnings(folder)
-        _serve("learner")(folder, channel, stop, deadline)
+        _serve("learner")(folder, channel, stop, deadline, halts_alone=auto_restarted)
 
 
 _add_client("actor", "Run an actor.")

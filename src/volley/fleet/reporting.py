@@ -41,6 +41,7 @@ class StatusWriter:
         before, self._own = self._own, Counters(cpu_seconds=time.process_time())
         status.add("learner", before, self._own)
         if trainer:
+            status.steps_taken += max(0, trainer.progress.train_steps - status.train_steps)
             status.train_steps = trainer.progress.train_steps
             status.seconds = trainer.progress.seconds
             status.weights_version = trainer.published.version
@@ -56,7 +57,7 @@ class StatusWriter:
 
         if last or now - self._logged >= _METRICS_SECONDS:
             self._logged = now
-            figures = {k: v for k, v in status if type(v) in (int, float)}
+            figures = {k: v for k, v in status if type(v) in (int, float) and k != "steps_taken"}
             losses = {f"loss/{name}": value for name, value in status.losses.items()}
             memory = {f"rss_mb/{role}": load.rss_mb for role, load in status.roles.items()}
             self._metrics.record(figures | losses | memory | status.statistics)

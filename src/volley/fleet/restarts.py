@@ -1,14 +1,16 @@
 """Tells a service that keeps dying at its start from one that was unlucky."""
 
-import json
 import tempfile
-import time
+import threading
 from contextlib import suppress
 from pathlib import Path
 
+from volley.fleet.watchdog import watchdog
+
 RESTART_SECONDS = 1.0
-SETTLED_SECONDS = 60.0  # a service that lived this long did not die of starting
+SETTLED_SECONDS = 60.0  # a service that has worked this long did not die of starting
 MOST_FALSE_STARTS = 4
+_HANGING_SHARE = 0.25  # of the time after which a stalled service ends itself
 
 
 class StartRecord:
@@ -18,17 +20,25 @@ class StartRecord:
     """
 
     def __init__(self, role: str) -> None:
-        self._path = Path(tempfile.gettempdir(), f"volley-{role}-starts.json")
+        self._path = Path(tempfile.gettempdir(), f"volley-{role}-starts")
 
     def begin(self) -> bool:
-        """False if the starts before this one were all false."""
-        now, false_starts = time.time(), 0
+        """Counts this start as false until it has settled. False if there have been too many."""
+        false_starts = 0
         with suppress(OSError, ValueError):
-            began, earlier = json.loads(self._path.read_bytes())
-            false_starts = earlier + 1 if now - began < SETTLED_SECONDS else 0
+            false_starts = int(self._path.read_text())
         with suppress(OSError):
-            self._path.write_text(json.dumps([now, false_starts]))
+            self._path.write_text(str(false_starts + 1))
+        self._settle_later()
         return false_starts < MOST_FALSE_STARTS
 
-    def ended_on_purpose(self) -> None:
+    def clear(self) -> None:
         self._path.unlink(missing_ok=True)
+
+    def _settle_later(self) -> None:
+        def settle() -> None:
+            self._settle_later() if watchdog().stalled(_HANGING_SHARE) else self.clear()
+
+        timer = threading.Timer(SETTLED_SECONDS, settle)
+        timer.daemon = True
+        timer.start()

@@ -82,9 +82,11 @@ class Solo:
             self.trainer.add(experience, self._journal.ledger.rows)
 
     def _work_on_jobs(self) -> None:
-        self._jobs.extend(
-            (j, self._algorithm.job(self._config, j)) for j in self.trainer.new_jobs()
-        )
+        for job in self.trainer.new_jobs():
+            if all(map(self._shelf.get, job.versions)):
+                self._jobs.append((job, self._algorithm.job(self._config, job)))
+            else:
+                self.trainer.job_done(job, None)
         if self._jobs and not self._advance(self._jobs[0][1]):
             job, run = self._jobs.popleft()
             self._pinned.clear()

@@ -42,6 +42,7 @@ class Status(Traffic, Pulse):
     games: int = 0
     rows: int = 0
     train_steps: int = 0
+    steps_taken: int = 0  # with those that a crash undid, so that it never falls
     weights_version: int = 0
     worker_version: int = 0
     seconds: float = 0

@@ -6,7 +6,8 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -35,7 +36,7 @@ class _Service:
     process: subprocess.Popen[bytes] | None = None
     since: float = 0  # when it started, or when it died
     false_starts: int = 0
-    games: int = 0  # the run's, when it started
+    worked: bool = False  # whether the run has got further since this one started
     running_at: float = 0  # when it was last seen not to be frozen
     line: socket.socket | None = None  # its standard input; it stops when this closes
 
@@ -56,7 +57,7 @@ class Supervisor:
         self, run: OpenRun, *, deadline: float | None = None, metrics: str | None = None
     ) -> None:
         self._run, self._deadline, self._metrics = run, deadline, metrics
-        self._clock, self._inspected = awake_clock(), 0.0
+        self._clock, self._inspected, self._seen = awake_clock(), 0.0, last_written(run.folder)
         self._address = private_endpoint()
         fleet = run.config.fleet
         serves = bool(run.config.signatures())
@@ -107,6 +108,17 @@ class Supervisor:
             self._start(due)
         return True
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Leaves the machine to something else for a moment."""
+        for process in self._processes():
+            process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for process in self._processes():
+                process.send_signal(signal.SIGCONT)
+
     def stop(self) -> None:
         """Asks every service to stop, and waits while the learner saves."""
         for process in self._processes():
@@ -132,9 +144,15 @@ class Supervisor:
         for log in logs:
             with suppress(OSError):  # the learner ends the run if the disk is full
                 rotate(log, self._run.config.store.log_mb << 20)
+        before, self._seen, config = self._seen, last_written(self._run.folder), self._run.config
+        trains = config.device != "stub" and config.fleet.training
         for service in self._services:
             if service.process is None:
                 continue
+            count = "train_steps" if trains and service is self._learner else "games"
+            # In its first moments, what arrives is still the work of the one before.
+            if now - service.since > 2 * _INSPECT_SECONDS:
+                service.worked |= getattr(self._seen, count) > getattr(before, count)
             if psutil.Process(service.process.pid).status() != psutil.STATUS_STOPPED:
                 service.running_at = now
             elif now - service.running_at > _FROZEN_SECONDS:
@@ -145,9 +163,7 @@ class Supervisor:
         assert service.process is not None
         code, verdict = service.process.returncode, service.hang_up()
         killed = code in (-signal.SIGKILL, 0)  # from outside, which says nothing of its start
-        settled = now - service.since >= SETTLED_SECONDS or (
-            killed and last_written(self._run.folder).games > service.games
-        )
+        settled = service.worked and (killed or now - service.since >= SETTLED_SECONDS)
         service.false_starts = 0 if settled else service.false_starts + 1
         service.process, service.since = None, now
         if verdict:
@@ -161,7 +177,6 @@ class Supervisor:
             raise Failure(f"The {service.role} keeps ending: {cause}\nIts log is {service.log}")
 
     def _start(self, services: list[_Service]) -> None:
-        games = last_written(self._run.folder).games
         for service in services:
             command = [sys.executable, "-P", "-m", "volley", service.role.replace("_", "-")]
             inherited = []
@@ -184,7 +199,7 @@ class Supervisor:
                     process_group=0,
                 )
             service.since = service.running_at = self._clock()
-            service.games = games
+            service.worked = False
         Launch(
             address=self._address,
             metrics=self._metrics,

@@ -22,6 +22,11 @@ class _Quiet(WSGIRequestHandler):
         return
 
 
+class _Server(ThreadingWSGIServer):
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A caller that hangs up or says nothing is not worth a traceback."""
+
+
 class Exporter:
     """Listens at once, on any free port if the address names port 0. Set `source` when ready."""
 
@@ -30,7 +35,7 @@ class Exporter:
         self._metrics = make_wsgi_app(self)
         host, port = host_and_port(address, lowest_port=0)
         try:
-            server = make_server(host, port, self._answer, ThreadingWSGIServer, _Quiet)
+            server = make_server(host, port, self._answer, _Server, _Quiet)
         except OSError as error:
             raise BadInput(f"--metrics {address}: {error.strerror}.") from None
         self.url = f"http://{host}:{server.server_port}/metrics"

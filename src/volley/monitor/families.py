@@ -69,7 +69,7 @@ def _services(
 def _run(status: Status) -> Iterator[Metric]:
     yield _labelled(GaugeMetricFamily, "device", "The run's device", {status.device: 1}, "device")
     yield _counter("games", "Games that are on disk and acknowledged", status.games)
-    yield _counter("train_steps", "Training steps", status.train_steps)
+    yield _counter("train_steps", "Training steps", status.steps_taken)
     lag = max(0, status.weights_version - status.worker_version)
     for name, text, value in (
         ("weights_version", "The newest published version", status.weights_version),

@@ -29,7 +29,8 @@ def save_checkpoint(folder: Path, snapshot: Snapshot, progress: Progress) -> int
     """Returns its size in bytes."""
     folder.mkdir(exist_ok=True)
     header = {"progress": json.dumps(asdict(progress)), "values": json.dumps(snapshot.values)}
-    data = safetensors.numpy.save(snapshot.tensors, header | {"crc32": _checksum(snapshot)})
+    header |= {"crc32": _checksum(snapshot), "layout_crc32": _layout(snapshot, header["progress"])}
+    data = safetensors.numpy.save(snapshot.tensors, header)
     older = numbered(folder, _SUFFIX)
     write_atomically(folder / f"{max(older, default=0) + 1:08}{_SUFFIX}", data)
     for path in list(older.values())[: 1 - _KEPT]:
@@ -45,7 +46,11 @@ def load_checkpoint(folder: Path) -> tuple[Snapshot, Progress] | None:
             with safe_open(path, "numpy") as file:
                 header = file.metadata()
             snapshot = Snapshot(safetensors.numpy.load_file(path), json.loads(header["values"]))
-            if header["crc32"] != _checksum(snapshot):
+            layout = _layout(snapshot, header["progress"])  # which the first release did not sum
+            if (header["crc32"], header.get("layout_crc32", layout)) != (
+                _checksum(snapshot),
+                layout,
+            ):
                 raise ValueError("its checksum is wrong")
             return snapshot, Progress(**json.loads(header["progress"]))
         except (SafetensorError, ValueError, KeyError, TypeError) as error:
@@ -60,3 +65,10 @@ def _checksum(snapshot: Snapshot) -> str:
     for _, array in sorted(snapshot.tensors.items()):
         checksum = zlib.crc32(array.tobytes(), checksum)
     return str(checksum)
+
+
+def _layout(snapshot: Snapshot, progress: str) -> str:
+    shapes = sorted(
+        (name, array.dtype.str, array.shape) for name, array in snapshot.tensors.items()
+    )
+    return str(zlib.crc32(json.dumps([progress, shapes]).encode()))

@@ -1,5 +1,6 @@
 """Published weights: one safetensors file for each version, holding every model."""
 
+import logging
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ from volley.errors import BadInput
 from volley.plugin import LATEST, Tensors
 from volley.store.files import numbered, write_atomically, write_json
 from volley.store.run import RunFolder
+
+log = logging.getLogger(__name__)
 
 _SUFFIX = ".safetensors"
 
@@ -41,10 +44,15 @@ class WeightsShelf:
         write_atomically(self._path(version), data)
 
     def get(self, version: int) -> bytes | None:
+        """None if it is gone or damaged."""
         try:
-            return self._path(version).read_bytes()
+            unpack(data := self._path(version).read_bytes())
         except FileNotFoundError:
             return None
+        except SafetensorError:
+            log.warning("%s is damaged, and is left out", self._path(version))
+            return None
+        return data
 
     def load(self, version: int) -> dict[str, Tensors]:
         try:

@@ -19,6 +19,8 @@ def host_and_port(address: str, *, lowest_port: int = 1) -> tuple[str, int]:
 
 def endpoint_of(address: str) -> str:
     """The ZeroMQ endpoint for a `HOST:PORT`, or for an `ipc://` address."""
+    if address == "ipc://":
+        raise BadInput("Cannot reach ipc://: it names no socket.")
     if address.startswith("ipc://"):
         return address
     return "tcp://{}:{}".format(*host_and_port(address))

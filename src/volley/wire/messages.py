@@ -82,6 +82,7 @@ class Beat(Fields):
     leaving: bool = False
     endpoint: Endpoint = ""  # where a dispatcher or worker serves, once it can
     weights_version: Count = 0  # the newest that a worker has received
+    serving_version: Count = 0  # the newest that it has loaded
     backend: str = ""
     done: JobResult | None = None
 

@@ -1,0 +1,40 @@
+# For `promtool test rules`: made-up hours in which each alert must fire, and one in which none may.
+rule_files: [../../deploy/prometheus/alerts.yml]
+
+tests:
+  - name: healthy, with a replay window that grows
+    input_series:
+      - { series: volley_games_total, values: 0+2000x120 }
+      - { series: volley_worker_busy_seconds_total, values: 0+55x120 }
+      - { series: volley_weights_version, values: 0+20x120 }
+      - { series: volley_weights_lag, values: 1x120 }
+      - { series: volley_memory_budget_bytes, values: 4000x120 }
+      - { series: 'volley_resident_bytes{role="learner"}', values: 400+10x120 }
+      - { series: 'volley_resident_bytes{role="actor"}', values: 60x120 }
+    promql_expr_test:
+      - { expr: ALERTS, eval_time: 2h, exp_samples: [] }
+
+  - name: games stop, and so the worker idles
+    input_series:
+      - { series: volley_games_total, values: 0+2000x10 20000x30 }
+      - { series: volley_worker_busy_seconds_total, values: 0+55x10 550x30 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - { labels: '{alertname="FleetStalled"}', value: 1 }
+          - { labels: '{alertname="WorkerStarved"}', value: 1 }
+
+  - name: games go on with the same weights, while an actor leaks and the learner nears its budget
+    input_series:
+      - { series: volley_games_total, values: 0+2000x120 }
+      - { series: volley_weights_version, values: 7x120 }
+      - { series: 'volley_memory_budget_bytes{instance="a"}', values: 4000x120 }
+      - { series: 'volley_resident_bytes{role="learner",instance="a"}', values: 3700x120 }
+      - { series: 'volley_resident_bytes{role="actor",instance="b"}', values: 60+1x120 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 2h
+        exp_samples:
+          - { labels: '{alertname="WeightsStale"}', value: 1 }
+          - { labels: '{alertname="MemoryGrowing"}', value: 2 }

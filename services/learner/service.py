@@ -3,14 +3,12 @@
 from contextlib import suppress
 from functools import partial
 
-from volley import machine
 from volley.errors import Halt
 from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.limits import halting_on_a_full_disk
 from volley.fleet.process import Process
 from volley.fleet.reporting import StatusWriter
-from volley.fleet.shares import config_checksum, games_each, groups_each
 from volley.fleet.status import note_sleep
 from volley.fleet.traffic import Load, own_gauges
 from volley.fleet.trainer import Trainer
@@ -20,20 +18,18 @@ from volley.store.journal import Journal
 from volley.store.run import Counter, RunFolder
 from volley.store.weights import WeightsShelf
 from volley.wire.channel import Channel, Received, wait
-from volley.wire.messages import Beat, Fetch, Games, Hello, Role, Roster, Stored, Weights, Welcome
+from volley.wire.messages import Beat, Fetch, Games, Hello, Roster, Stored, Weights, Welcome
 
 from .leases import Leases
 from .members import Members
+from .roster import Rosters
 from .training import Training
 
 _LOOP = "The learner's loop"
 _LARGEST_EXPERIENCE = 256 << 20
-_ALONE = 10  # times `limits.stall_seconds`
 _IDLE_SECONDS = 0.05
 _STATUS_SECONDS = 0.25
 _REPUSH_SECONDS = 3.0
-_MUSTER_SECONDS = 20.0
-_ROLL_CALL_SECONDS = 1.5  # for every service to beat, after a start
 
 
 class Learner:
@@ -47,14 +43,11 @@ class Learner:
         self._writer = StatusWriter(run, self._config)
         self._members = Members(self._writer.status, first_new_id=self._ids.last + 1)
         self._leases = Leases()
-        self._process, self._cores = Process.of("learner"), machine.cores()
-        self._roster = Roster(config_checksum=config_checksum(self._config.model_dump()))
+        self._process, self._halts_alone = Process.of("learner"), halts_alone
+        self._rosters = Rosters(self._config, self._members, self._clock())
         self._pushed: dict[int, tuple[int, float]] = {}  # by worker: the version, and when
         self._unsynced: dict[bytes, int] = {}  # by route: the actor that awaits an acknowledgement
         self._refused = 0  # of the channel's count, how many are in the status
-        self._started = self._clock()
-        needed: list[Role] = ["gpu_worker", "actor"] if self._config.signatures() else ["actor"]
-        self._last_had = dict.fromkeys(needed if halts_alone else [], self._started)
         self._training = Training(run, self._config)
 
     def run(self, stop: StopRequest, deadline: float | None) -> None:
@@ -86,20 +79,9 @@ class Learner:
                 status_at = now + _STATUS_SECONDS
                 watchdog().expect(_LOOP, self._config.limits.stall_seconds)
                 self._update_roster(now)
-                self._check_company(now)
                 self._write_status()
                 if deadline is not None:
                     note_sleep(self._run)
-
-    def _check_company(self, now: float) -> None:
-        for role, last_had in self._last_had.items():
-            if self._members.of(role):
-                self._last_had[role] = now
-            elif now - last_had > (limit := _ALONE * self._config.limits.stall_seconds):
-                raise Halt(
-                    f"The run is saved and stopped, because it has had no {role} for {limit:.0f} "
-                    f"seconds. `docker compose logs {role}` has that service's error."
-                )
 
     def _close(self) -> None:
         if not self._writer.status.halted:
@@ -147,11 +129,10 @@ class Learner:
         if beat.done and (job := self._leases.finish(beat.done.id)):
             result = None if beat.done.failed else beat.done.result
             self._training.post(partial(Trainer.job_done, job=job, result=result))
-        # After a restart, a roster that lacks peers who have yet to beat would cut live routes.
-        if not self._roster.workers and now - self._started < _ROLL_CALL_SECONDS:
+        if not self._rosters.ready(now):
             return
         job = self._leases.lease(beat.id) if beat.role == "actor" and not beat.leaving else None
-        self._channel.send(self._roster.model_copy(update={"job": job}), to=route)
+        self._channel.send(self._rosters.current.model_copy(update={"job": job}), to=route)
 
     def _store(self, route: bytes, message: Games, frames: list[memoryview]) -> None:
         if self._training.trainer is None:
@@ -183,30 +164,14 @@ class Learner:
                 self._pushed[worker] = published.version, now
 
     def _update_roster(self, now: float) -> None:
-        members, training, old = self._members, self._training, self._roster
+        members, training = self._members, self._training
         members.expire(now)
         self._leases.expire(members.of("actor"))
         while not training.jobs.empty():
             self._leases.add(training.jobs.get())
-        directive, fleet = training.directive, self._config.fleet
-        # Actors that are still starting count, or the first would take every game.
-        expected = fleet.actors if now - self._started < _MUSTER_SECONDS else 0
-        actors, threads = max(len(members.of("actor")), expected), fleet.worker_threads
-        games = games_each(
-            wanted=fleet.games, worker_rate=members.worker_rate(), threads=threads, actors=actors
-        )
-        self._roster = Roster(
-            dispatchers=members.peers("dispatcher"),
-            workers=members.peers("gpu_worker"),
-            games=games,
-            groups=groups_each(
-                most=fleet.groups, threads=threads, actors=actors, cores=self._cores
-            ),
-            config_checksum=old.config_checksum,
-            hold=training.hold,
-            directive=directive,
-            directive_version=old.directive_version + (directive != old.directive),
-        )
+        self._rosters.update(now, hold=training.hold, directive=training.directive)
+        if self._halts_alone:
+            self._rosters.halt_if_alone(now)
 
     def _write_status(self, *, last: bool = False) -> None:
         status = self._writer.status
@@ -221,7 +186,7 @@ class Learner:
             status.roles = {"learner": own, **self._members.loads()}
         if trainer := self._training.trainer:
             trainer.others_mb = self._members.rss_mb_on(self._process.host)
-        self._writer.write(self._journal.ledger, trainer, held=self._roster.hold, last=last)
+        self._writer.write(self._journal.ledger, trainer, held=self._training.hold, last=last)
 
 
 def serve(

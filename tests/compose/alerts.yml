@@ -3,6 +3,7 @@ rule_files: [../../deploy/prometheus/alerts.yml]
 
 tests:
   - name: healthy, with a replay window that grows
+    interval: 1m
     input_series:
       - { series: volley_games_total, values: 0+2000x120 }
       - { series: volley_worker_busy_seconds_total, values: 0+55x120 }
@@ -15,6 +16,7 @@ tests:
       - { expr: ALERTS, eval_time: 2h, exp_samples: [] }
 
   - name: games stop, and so the worker idles
+    interval: 1m
     input_series:
       - { series: volley_games_total, values: 0+2000x10 20000x30 }
       - { series: volley_worker_busy_seconds_total, values: 0+55x10 550x30 }
@@ -26,6 +28,7 @@ tests:
           - { labels: '{alertname="WorkerStarved"}', value: 1 }
 
   - name: games go on with the same weights, while an actor leaks and the learner nears its budget
+    interval: 1m
     input_series:
       - { series: volley_games_total, values: 0+2000x120 }
       - { series: volley_weights_version, values: 7x120 }

@@ -12,7 +12,7 @@ from volley.fleet.reporting import StatusWriter
 from volley.fleet.status import note_sleep
 from volley.fleet.traffic import Load, own_gauges
 from volley.fleet.trainer import Trainer
-from volley.fleet.watchdog import watchdog
+from volley.fleet.watchdog import SLOW_START, watchdog
 from volley.plugin import Experience
 from volley.store.journal import Journal
 from volley.store.run import Counter, RunFolder
@@ -77,7 +77,9 @@ class Learner:
             self._push_weights()
             if (now := self._clock()) >= status_at:
                 status_at = now + _STATUS_SECONDS
-                watchdog().expect(_LOOP, self._config.limits.stall_seconds)
+                # While the other thread imports torch, it holds the GIL for seconds at a time.
+                patience = 1 if self._training.trainer else SLOW_START
+                watchdog().expect(_LOOP, patience * self._config.limits.stall_seconds)
                 self._update_roster(now)
                 self._write_status()
                 if deadline is not None:

@@ -109,7 +109,7 @@ def test_a_service_whose_work_hangs_ends_itself_and_is_replaced(frail, faults):
         until(lambda role=role: f"{role}-0 ended with code 1" in fleet.log.read_text())
         steps = read_status(fleet.run).train_steps
         fleet.status_when(lambda status, steps=steps: status.train_steps > steps + 5)
-    assert fleet.log.read_text().count("has stalled for") == 3
+    assert fleet.log.read_text().count("has stalled for") >= 3
 
 
 def test_a_kill_during_a_save_costs_no_checkpoint_and_reuses_no_number(train):

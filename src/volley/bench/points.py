@@ -124,16 +124,19 @@ def _complete(status: Status, run: OpenRun) -> bool:
 def _window(
     work: Callable[[], None], status: Callable[[], Status], warm_up: float, seconds: float
 ) -> tuple[_Reading, _Reading]:
-    def after(duration: float, beyond: int) -> _Reading:
+    def after(duration: float, before: Status) -> _Reading:
+        def both_have_reported(now: Status) -> bool:
+            return now.evaluations > before.evaluations and now.simulations > before.simulations
+
         until = time.monotonic() + duration
-        while time.monotonic() < until or status().evaluations <= beyond:
+        while time.monotonic() < until or not both_have_reported(status()):
             if time.monotonic() > until + _START_SECONDS:
                 raise Failure(f"The fleet has evaluated nothing for {_START_SECONDS} seconds.")
             work()
         return _read(status().model_copy())
 
-    first = after(warm_up, 0)
-    return first, after(seconds, first.status.evaluations)
+    first = after(warm_up, Status())
+    return first, after(seconds, first.status)
 
 
 def _read(status: Status) -> _Reading:

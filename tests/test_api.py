@@ -83,11 +83,7 @@ def test_training_from_a_thread_returns_the_status_and_leaves_nothing_behind(tmp
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_caller_that_is_interrupted_or_killed_leaves_a_saved_run(script, tmp_path, number):
-    # A shell's background job, as this test may be, starts with Ctrl-C ignored.
-    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    process = script(
-        f"{heed}; import volley; volley.train('amazons6', run='run', overrides={STUB})"
-    )
+    process = script(f"import volley; volley.train('amazons6', run='run', overrides={STUB})")
     run = RunFolder(tmp_path / "run")
     pids = [service.pid for service in status_when(run, lambda status: status.games).services]
     pids.append(read_launch(run).owner.pid)

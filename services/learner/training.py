@@ -31,7 +31,7 @@ class Training:
 
     @property
     def hold(self) -> bool:
-        return self._behind or self._inbox.qsize() > _MOST_WAITING
+        return self._behind or self.waiting > _MOST_WAITING
 
     @property
     def waiting(self) -> int:
@@ -66,5 +66,5 @@ class Training:
         trainer.finish()
 
     def _drain(self, trainer: Trainer) -> None:
-        for _ in range(self._inbox.qsize()):
+        for _ in range(self.waiting):
             self._inbox.get()(trainer)

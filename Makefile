@@ -70,7 +70,7 @@ EDITABLE := --no-build-isolation -Cbuild-dir=build/module -Ccmake.define.VOLLEY_
 	@touch $@
 
 .venv/.dev: .venv/.tools pyproject.toml | .venv/.built
-	$(PIP) $(EDITABLE) --editable '.[dev,openspiel]'
+	$(PIP) $(EDITABLE) --editable '.[dev,mpe,openspiel]'
 	@touch $@
 
 build/sanitized/engine_tests: SANITIZE := ON

@@ -43,6 +43,14 @@ else()
   # `volley export` assembles its bot from these, and finds them beside the module.
   install(DIRECTORY bot include DESTINATION volley/engine_cpp)
 
+  # The environments gain little from wider instructions, so they are built once.
+  file(GLOB envs CONFIGURE_DEPENDS bindings/envs/*.cpp)
+  pybind11_add_module(_envs NO_EXTRAS ${envs})
+  target_link_libraries(_envs PRIVATE engine)
+  target_compile_options(_envs PRIVATE -O2 -ffp-contract=off)
+  set_target_properties(_envs PROPERTIES UNITY_BUILD ON)
+  install(TARGETS _envs DESTINATION volley)
+
   add_engine(_engine_portable)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_engine(_engine_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)

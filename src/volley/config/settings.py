@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,6 +11,9 @@ from volley.config.schema import RunConfig
 from volley.errors import BadInput
 
 Settings = dict[str, Any]
+Model = TypeVar("Model", bound=BaseModel)
+
+_ANY = ".*"
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Settings:
@@ -23,13 +26,15 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> Settings:
     return flat
 
 
-def nest(settings: Settings) -> dict[str, Any]:
+def nest(settings: Mapping[str, Any]) -> dict[str, Any]:
     table: dict[str, Any] = {}
     for key, value in settings.items():
         *sections, name = key.split(".")
         inner = table
         for section in sections:
             inner = inner.setdefault(section, {})
+            if not isinstance(inner, dict):
+                raise BadInput(f"{key} cannot be set, since {section} is a value and not a table.")
         inner[name] = value
     return table
 
@@ -39,36 +44,52 @@ def within(key: str, sections: tuple[str, ...]) -> bool:
 
 
 def setting_names(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    """A table whose keys are the user's own is given as `name.*`."""
     for name, field in model.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
             yield from setting_names(field.annotation, f"{prefix}{name}.")
         else:
-            yield prefix + name
+            yield prefix + name + _ANY * (get_origin(field.annotation) is dict)
 
 
 def validate(settings: Settings, sources: Mapping[str, str] | None = None) -> RunConfig:
     """`sources` says where each setting came from, for the message about a bad one."""
-
-    def refuse(key: str, problem: str) -> BadInput:
-        source = (sources or {}).get(key)
-        return BadInput(f"{source}: {problem}" if source else problem)
-
     algorithm = settings.get("algorithm")
     if not isinstance(algorithm, str) or not all(map(str.isidentifier, algorithm.split("."))):
-        raise refuse("algorithm", f"algorithm = {algorithm!r} does not name an algorithm.")
+        problem = f"algorithm = {algorithm!r} does not name an algorithm."
+        raise _refusal(problem, (sources or {}).get("algorithm"))
     schema: type[RunConfig] = plugin.part(algorithm, "config").Config
-    names = list(setting_names(schema))
+    return validate_section(schema, settings, sources=sources)
+
+
+def validate_section(
+    schema: type[Model],
+    settings: Mapping[str, Any],
+    prefix: str = "",
+    sources: Mapping[str, str] | None = None,
+) -> Model:
+    """`prefix` is how the user reaches the section, such as `env.arguments.`."""
+    sources, names = sources or {}, list(setting_names(schema))
+    tables = tuple(name.removesuffix(_ANY) for name in names if name.endswith(_ANY))
     for key in settings:
-        if key not in names:
-            raise refuse(key, f"{key} is not a setting. {_suggestion(key, names)}")
+        if key not in names and not within(key, tables):
+            hint = _suggestion(prefix + key, [prefix + name for name in names])
+            raise _refusal(f"{prefix}{key} is not a setting. {hint}", sources.get(key))
     try:
         return schema.model_validate(nest(settings))
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
+        place = ".".join(map(str, first["loc"]))
+        key = next((key for key in settings if within(place, (key,))), None)
         reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-        stated = f"{key} = {first['input']!r} is not allowed: " if key in settings else ""
-        raise refuse(key, f"{stated}{reason}.") from None
+        if first["type"] == "missing":
+            reason = f"{prefix}{place} must be given"
+        stated = f"{prefix}{key} = {settings[key]!r} is not allowed: " if key else ""
+        raise _refusal(f"{stated}{reason}.", sources.get(key or place)) from None
+
+
+def _refusal(problem: str, source: str | None) -> BadInput:
+    return BadInput(f"{source}: {problem}" if source else problem)
 
 
 def _suggestion(key: str, names: list[str]) -> str:

@@ -1,0 +1,6 @@
+#include "envs.hpp"
+
+PYBIND11_MODULE(_envs, module) {
+  module.doc() = "Volley's vectorised environments.";
+  volley::bindings::bind_particles(module);
+}

@@ -1,0 +1,1 @@
+"""Environments, stepped many at a time: Volley's own in C++, and users' in Python."""

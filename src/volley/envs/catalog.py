@@ -1,0 +1,42 @@
+"""From an env's name to a batch of it.
+
+Each module here has `make(env, count, seed) -> Envs`, which may give fewer than `count`, and
+raises `BadInput` for arguments that it cannot take. Where the mean return and figures are not the
+whole story, it also has `benchmark`: see `mappo/evaluation.py`.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from pydantic import Field, JsonValue
+
+from volley.config.schema import Section
+from volley.envs.frame import Envs
+from volley.errors import BadInput
+
+_BUILT_IN = {
+    "simple_spread": "particles",
+    "simple_adversary": "particles",
+}
+
+
+class Env(Section):
+    name: str
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    folder: str = ""  # where a `module:factory` is looked for first: beside the run's TOML file
+
+
+def family(env: Env) -> Any:
+    """The module that makes it."""
+    module = "users" if ":" in env.name else _BUILT_IN.get(env.name)
+    if module is None:
+        raise BadInput(
+            f"env.name: there is no {env.name!r}. "
+            f"Choose from {', '.join(_BUILT_IN)}, or name your own as module:factory."
+        )
+    return import_module(f"volley.envs.{module}")
+
+
+def make(env: Env, count: int, seed: int) -> Envs:
+    envs: Envs = family(env).make(env, count, seed)
+    return envs

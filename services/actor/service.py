@@ -37,6 +37,7 @@ class Actor:
         ]
         self._ready: deque[Asker] = deque()
         self._resting: list[Asker] = list(self._groups)  # held back, or with nothing to do
+        self._awaited: dict[Asker, int] = {}  # on-policy: the sequence number that each last sent
         self._job: tuple[int, JobRun] | None = None
         self._done: JobResult | None = None
 
@@ -48,7 +49,9 @@ class Actor:
                 self._upkeep(now)
             for _ in range(len(self._ready)):
                 self._advance(self._ready.popleft())
-            wait(list(self._uplink.channels.values()), 0 if self._ready else upkeep_at - now)
+            channels = [self._link.channel, *self._uplink.channels.values()]
+            if self._link.channel.socket in wait(channels, 0 if self._ready else upkeep_at - now):
+                self._hear(now)
             for (asker, model), answer in self._uplink.receive():
                 if isinstance(answer, Answer):
                     outputs = self._signatures[model].outputs.view(answer.outputs)
@@ -64,7 +67,8 @@ class Actor:
 
     def _advance(self, asker: Asker) -> None:
         job = self._job if self._job and asker is self._job[1] else None
-        paused = self._link.roster.hold or self._outbox.full
+        awaits = self._awaited.get(asker, 0) >= self._outbox.oldest
+        paused = self._link.roster.hold or self._outbox.full or awaits
         request = asker.request() if job or not paused else None
         if request is plugin.YIELD:
             self._ready.append(asker)
@@ -75,22 +79,32 @@ class Actor:
             self._end_job(JobResult(id=job[0], result=job[1].result()))
         else:
             self._resting.append(asker)
+            if self._link.config.ON_POLICY:
+                self._send(time.monotonic())
 
     def _end_job(self, result: JobResult) -> None:
         self._done, self._job = result, None
         self._link.beat(self._report, now=True)
 
     def _upkeep(self, now: float) -> None:
-        link = self._link
-        for _, message, _ in link.receive():
+        self._link.beat(self._report)
+        self._hear(now)
+        self._uplink.flush()
+        self._send(now)
+
+    def _hear(self, now: float) -> None:
+        for _, message, _ in self._link.receive():
             if isinstance(message, Stored):
                 self._outbox.acknowledge(message.sequence, now)
-        link.beat(self._report)
         self._follow_roster()
-        self._uplink.flush()
+
+    def _send(self, now: float) -> None:
+        link = self._link
         for group in self._groups:
             if experience := group.collect():
                 self._outbox.add(experience)
+                if link.config.ON_POLICY:
+                    self._awaited[group] = self._outbox.oldest + len(self._outbox) - 1
         for sequence, experience in self._outbox.to_send(now):
             header = Games(
                 actor=link.id,

@@ -57,6 +57,10 @@ class Models:
         elif not latest and self.lacks(version):
             self._begin(version, version, data)
 
+    def ready(self) -> bool:
+        """Whether `swap` has something to put to use."""
+        return any(future.done() for future in self._loading.values())
+
     def swap(self) -> None:
         """Puts to use what has finished loading, and frees what that retires."""
         for name in [name for name, future in self._loading.items() if future.done()]:

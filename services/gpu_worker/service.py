@@ -1,15 +1,14 @@
 """The worker's loop: merges what is waiting whenever a lane is free, and swaps weights between."""
 
-import os
 import time
 from typing import Any
 
+from volley.fleet.bell import Bell
 from volley.fleet.front import Front
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.link import Link
 from volley.fleet.traffic import count_batch
 from volley.plugin import LATEST
-from volley.wire.channel import wait
 from volley.wire.messages import Fetch, Weights
 
 from .lanes import Evaluated, Lanes
@@ -23,9 +22,9 @@ class Worker:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._front = Front(link)
-        self._bell = os.eventfd(0, os.EFD_NONBLOCK)  # other threads ring it to wake the loop
-        self._models = Models(link.config, self._ring)
-        self._lanes = Lanes(link.config, self._ring)
+        self._bell = Bell()
+        self._models = Models(link.config, self._bell.ring)
+        self._lanes = Lanes(link.config, self._bell.ring)
         self._fetched: dict[int, float] = {}
         self._evaluations = self._batches = 0
         self._busy_seconds = 0.0
@@ -34,9 +33,9 @@ class Worker:
     def run(self, stop: StopRequest) -> None:
         upkeep_at = 0.0
         while not stop:
-            if self._bell in wait([self._front.channel], _UPKEEP_SECONDS, [self._bell]):
-                os.eventfd_read(self._bell)
-            if (now := time.monotonic()) >= upkeep_at:
+            self._bell.wait([self._front.channel, self._link.channel], _UPKEEP_SECONDS)
+            news = self._models.ready() or self._link.channel.readable()
+            if (now := time.monotonic()) >= upkeep_at or news:
                 upkeep_at = now + _UPKEEP_SECONDS
                 self._upkeep(now)
             self._front.accept()
@@ -47,9 +46,6 @@ class Worker:
         self._lanes.close()
         self._models.close()
         self._front.channel.close(linger=False)
-
-    def _ring(self, _: object) -> None:
-        os.eventfd_write(self._bell, 1)
 
     def _start(self, now: float) -> bool:
         batch = self._front.batcher.take(

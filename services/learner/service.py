@@ -1,9 +1,11 @@
 """The learner's socket loop: the roster, experience, weights and leases."""
 
+from collections import deque
 from contextlib import suppress
 from functools import partial
 
 from volley.errors import Halt
+from volley.fleet.bell import Bell
 from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.limits import halting_on_a_full_disk
@@ -17,7 +19,7 @@ from volley.plugin import Experience
 from volley.store.journal import Journal
 from volley.store.run import Counter, RunFolder
 from volley.store.weights import WeightsShelf
-from volley.wire.channel import Channel, Received, wait
+from volley.wire.channel import Channel, Received
 from volley.wire.messages import Beat, Fetch, Games, Hello, Roster, Stored, Weights, Welcome
 
 from .leases import Leases
@@ -39,7 +41,7 @@ class Learner:
         self._config = run.config()
         self._channel.run_id = run.manifest().id
         self._ids = Counter(run / "ids.json")
-        self._journal = Journal(run / "replay")
+        self._journal = Journal(run / "replay", counts_only=self._config.ON_POLICY)
         self._writer = StatusWriter(run, self._config)
         self._members = Members(self._writer.status, first_new_id=self._ids.last + 1)
         self._leases = Leases()
@@ -47,8 +49,10 @@ class Learner:
         self._rosters = Rosters(self._config, self._members, self._clock())
         self._pushed: dict[int, tuple[int, float]] = {}  # by worker: the version, and when
         self._unsynced: dict[bytes, int] = {}  # by route: the actor that awaits an acknowledgement
+        self._acknowledged: deque[tuple[bytes, int]] = deque()  # routes, and sequence numbers
         self._refused = 0  # of the channel's count, how many are in the status
-        self._training = Training(run, self._config)
+        self._bell = Bell()
+        self._training = Training(run, self._config, self._bell.ring)
 
     def run(self, stop: StopRequest, deadline: float | None) -> None:
         """After any error but a `Halt` the other services go on, and await the next learner."""
@@ -71,10 +75,11 @@ class Learner:
     def _loop(self, stop: StopRequest, deadline: float | None) -> None:
         status_at = 0.0
         while not stop and (deadline is None or self._clock() < deadline):
-            wait([self._channel], _IDLE_SECONDS)
+            self._bell.wait([self._channel], _IDLE_SECONDS)
+            self._push_weights()
             self._receive()
             self._training.check()
-            self._push_weights()
+            self._offer_jobs()
             if (now := self._clock()) >= status_at:
                 status_at = now + _STATUS_SECONDS
                 # While the other thread imports torch, it holds the GIL for seconds at a time.
@@ -98,11 +103,24 @@ class Learner:
     def _receive(self) -> None:
         for received in self._channel.receive():
             self._handle(received)
-        if self._unsynced:
+        on_policy = self._config.ON_POLICY
+        if self._unsynced and not on_policy:
             self._journal.sync()
         while self._unsynced:
             route, actor = self._unsynced.popitem()
-            self._channel.send(Stored(sequence=self._journal.ledger.last.get(actor, 0)), to=route)
+            receipt = route, self._journal.ledger.last.get(actor, 0)
+            if on_policy:  # behind the experience itself, so that the actor waits until it is taken
+                self._training.post(partial(self._acknowledge_taken, receipt))
+            else:
+                self._acknowledged.append(receipt)
+        while self._acknowledged:
+            route, sequence = self._acknowledged.popleft()
+            self._channel.send(Stored(sequence=sequence), to=route)
+
+    def _acknowledge_taken(self, receipt: tuple[bytes, int], _: Trainer) -> None:
+        """Called on the training thread."""
+        self._acknowledged.append(receipt)
+        self._bell.ring()
 
     def _handle(self, received: Received) -> None:
         route, message, frames = received
@@ -126,12 +144,22 @@ class Learner:
                 self._channel.refuse(f"a {message.kind} message")
 
     def _answer_beat(self, route: bytes, beat: Beat) -> None:
-        now = self._clock()
-        self._members.hear(route, beat, now)
+        self._members.hear(route, beat, self._clock())
         if beat.done and (job := self._leases.finish(beat.done.id)):
             result = None if beat.done.failed else beat.done.result
             self._training.post(partial(Trainer.job_done, job=job, result=result))
-        if not self._rosters.ready(now):
+        self._send_roster(route, beat)
+
+    def _offer_jobs(self) -> None:
+        if self._training.jobs.empty():
+            return
+        while not self._training.jobs.empty():
+            self._leases.add(self._training.jobs.get())
+        for member in self._members.of("actor").values():
+            self._send_roster(member.route, member.beat)
+
+    def _send_roster(self, route: bytes, beat: Beat) -> None:
+        if not self._rosters.ready(self._clock()):
             return
         job = self._leases.lease(beat.id) if beat.role == "actor" and not beat.leaving else None
         self._channel.send(self._rosters.current.model_copy(update={"job": job}), to=route)
@@ -169,8 +197,6 @@ class Learner:
         members, training = self._members, self._training
         members.expire(now)
         self._leases.expire(members.of("actor"))
-        while not training.jobs.empty():
-            self._leases.add(training.jobs.get())
         self._rosters.update(now, hold=training.hold, directive=training.directive)
         if self._halts_alone:
             self._rosters.halt_if_alone(now)

@@ -20,13 +20,14 @@ _MOST_WAITING = 4096
 class Training:
     """The socket loop reads the public attributes, and hands everything else over with `post`."""
 
-    def __init__(self, run: RunFolder, config: RunConfig) -> None:
+    def __init__(self, run: RunFolder, config: RunConfig, news: Callable[[], None]) -> None:
+        """It calls `news` when it has published weights or has new jobs."""
         self.trainer: Trainer | None = None
         self.directive = b""
         self.jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
         self._behind = False
         self._inbox: queue.SimpleQueue[Callable[[Trainer], None]] = queue.SimpleQueue()
-        self._stopping = threading.Event()
+        self._news, self._posted, self._stopping = news, threading.Event(), threading.Event()
         self._outcome = ThreadPoolExecutor(1, "training").submit(self._train, run, config)
 
     @property
@@ -39,6 +40,7 @@ class Training:
 
     def post(self, task: Callable[[Trainer], None]) -> None:
         self._inbox.put(task)
+        self._posted.set()
 
     def check(self) -> None:
         """Raises what the thread raised."""
@@ -56,12 +58,16 @@ class Training:
         self.trainer = trainer = Trainer(run, config)
         while not self._stopping.is_set():
             watchdog().expect(_WORK, trainer.learner.step_seconds + config.limits.stall_seconds)
+            self._posted.clear()
             self._drain(trainer)
-            if not trainer.work():
-                self._stopping.wait(_IDLE_SECONDS)
+            published, worked = trainer.published, trainer.work()
             self._behind, self.directive = trainer.behind(), trainer.learner.directive()
-            for job in trainer.new_jobs():
+            for job in (jobs := trainer.new_jobs()):
                 self.jobs.put(job)
+            if jobs or trainer.published is not published:
+                self._news()
+            if not worked:
+                self._posted.wait(_IDLE_SECONDS)
         self._drain(trainer)
         trainer.finish()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from volley.config.recipe import Layer, Recipe
 from volley.config.schema import RunConfig
@@ -28,7 +29,7 @@ def first_start(
 ) -> Resolved:
     horizon = Layer("--minutes", {"horizon_minutes": minutes} if minutes else {})
     layers = [recipe.preset, horizon, recipe.file, recipe.flags]
-    config, sized = _resolve(layers, find_device, cores)
+    config, sized = _resolve(layers, recipe, find_device, cores)
     return Resolved(config, recipe.preset.source, recipe.file.settings, sized)
 
 
@@ -40,7 +41,7 @@ def resume(recipe: Recipe, saved: Resolved, *, find_device: FindDevice, cores: i
     layers = [Layer("", kept), Layer(recipe.file.source, edits), recipe.flags]
     if recipe.preset.source != saved.preset:
         layers[1:2] = [recipe.preset, recipe.file]
-    config, sized = _resolve(layers, find_device, cores)
+    config, sized = _resolve(layers, recipe, find_device, cores)
 
     way_out = "Give --run a new folder, and add --from to start from this run's weights."
     if (config.device == "stub") != (saved.config.device == "stub"):
@@ -60,7 +61,7 @@ def changes(old: RunConfig, new: RunConfig) -> dict[str, tuple[object, object]]:
 
 
 def _resolve(
-    layers: list[Layer], find_device: FindDevice, cores: int
+    layers: list[Layer], recipe: Recipe, find_device: FindDevice, cores: int
 ) -> tuple[RunConfig, list[str]]:
     def merged(device: str) -> tuple[RunConfig, Settings]:
         settings = {k: v for layer in layers for k, v in layer.on(device).items()}
@@ -72,4 +73,6 @@ def _resolve(
     device = find_device(asked)
     settings = merged(device)[1] | {"device": device}
     sized = [key for key in SIZED if key not in settings]
-    return validate(size_fleet(settings, device=device, cores=cores) | settings), sized
+    config = validate(size_fleet(settings, device=device, cores=cores) | settings)
+    folder = Path(recipe.file.source).resolve().parent if recipe.file.source else None
+    return config.completed(folder), sized

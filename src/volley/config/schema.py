@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -73,6 +74,14 @@ class Limits(Section):
 class RunConfig(Section):
     FIXED: ClassVar[tuple[str, ...]] = ("algorithm", "seed")
     """Settings, or whole sections, that a run cannot change once it has started."""
+    DERIVED: ClassVar[tuple[str, ...]] = ()
+    """Those that `completed` fills in, whatever a user gives."""
+    ON_POLICY: ClassVar[bool] = False
+    """Whether experience is good only for the weights that made it.
+
+    If so it is counted but not stored, every step's weights are published, and a group of games
+    that has sent some waits until the learner takes it.
+    """
 
     algorithm: str
     seed: int = Field(default=0, ge=0, lt=1 << 63)
@@ -81,6 +90,10 @@ class RunConfig(Section):
     fleet: Fleet = Fleet()
     store: Store = Store()
     limits: Limits = Limits()
+
+    def completed(self, folder: Path | None) -> Self:
+        """With what must be found out at each start. `folder` is that of the user's file."""
+        return self
 
     def signatures(self) -> dict[str, Signature]:
         """The rows of each model that the worker serves. With none, no worker starts."""

@@ -118,5 +118,6 @@ def _inherit(folder: RunFolder, manifest: Manifest) -> None:
         return
     source, version = weights.find_weights(manifest.origin)
     inherited = weights.pack(weights.WeightsShelf(source).load(version))
-    journal.copy_rows(source / "replay", folder / "replay")
+    if not source.config().ON_POLICY:
+        journal.copy_rows(source / "replay", folder / "replay")
     write_atomically(copy, inherited)

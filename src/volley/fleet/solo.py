@@ -31,7 +31,7 @@ class Solo:
         self, run: RunFolder, config: RunConfig, clock: Callable[[], float] | None = None
     ) -> None:
         self._config = config
-        self._journal = Journal(run / "replay")
+        self._journal = Journal(run / "replay", counts_only=config.ON_POLICY)
         self._writer = StatusWriter(run, config)
         self.status = self._writer.status
         self.status.services = [Process.of("learner")]

@@ -21,6 +21,7 @@ from volley.wire.messages import Job
 log = logging.getLogger(__name__)
 
 _LOSS_STEPS = 50  # reported losses are averages over about this many steps
+_ON_POLICY_LOSS_STEPS = 5  # each of which is a whole update
 _PRUNE_SECONDS = 2.0
 
 
@@ -102,10 +103,12 @@ class Trainer:
         if losses:
             self.progress.train_steps += 1
             self._stale = True
-            old = self.losses or losses
-            self.losses = {k: old[k] + (v - old[k]) / _LOSS_STEPS for k, v in losses.items()}
+            old = {**losses, **self.losses}
+            span = _ON_POLICY_LOSS_STEPS if self._config.ON_POLICY else _LOSS_STEPS
+            self.losses = old | {k: old[k] + (v - old[k]) / span for k, v in losses.items()}
         changed = self._stale or self._config.device == "stub"
-        if changed and now - self._published_at >= store.publish_seconds:
+        at_once = self._stale and self._config.ON_POLICY
+        if at_once or (changed and now - self._published_at >= store.publish_seconds):
             self._publish()
         if now - self._saved >= store.checkpoint_seconds:
             self._save()

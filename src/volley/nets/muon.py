@@ -24,7 +24,8 @@ class Muon(torch.optim.Optimizer):
         for group in self.param_groups:
             by_shape = defaultdict(list)
             for parameter in group["params"]:
-                by_shape[parameter.shape].append(parameter)
+                if parameter.grad is not None:
+                    by_shape[parameter.shape].append(parameter)
             for parameters in by_shape.values():
                 directions = torch.stack([self._direction(p) for p in parameters])
                 rate = group["lr"] * _ADAMW_RMS * max(directions.shape[1:]) ** 0.5

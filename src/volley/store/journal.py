@@ -93,11 +93,13 @@ def read_backwards(folder: Path) -> Iterator[tuple[Experience, int]]:
 class Journal:
     """The one writer. Every start begins a new shard, so a torn record is always a shard's last."""
 
-    def __init__(self, folder: Path, *, shard_bytes: int = SHARD_BYTES) -> None:
+    def __init__(
+        self, folder: Path, *, shard_bytes: int = SHARD_BYTES, counts_only: bool = False
+    ) -> None:
         folder.mkdir(exist_ok=True)
         self.folder = folder
         self.ledger = read_ledger(folder)
-        self._shard_bytes = shard_bytes
+        self._shard_bytes, self._counts_only = shard_bytes, counts_only
         self._file: BinaryIO | None = None
 
     def append(self, actor: int, sequence: int, experience: Experience) -> None:
@@ -108,7 +110,8 @@ class Journal:
             path = self.folder / f"{number:08}{_SUFFIX}"
             write_atomically(path, b"".join(_framed(asdict(self.ledger))))
             self._file = path.open("ab")
-        record = (actor, sequence, experience.games, experience.rows, experience.parts)
+        parts = () if self._counts_only else experience.parts
+        record = (actor, sequence, experience.games, experience.rows, parts)
         self._file.writelines(_framed(record))
         self.ledger.enter(actor, sequence, experience)
 

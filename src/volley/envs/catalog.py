@@ -6,12 +6,12 @@ whole story, it also has `benchmark`: see `mappo/evaluation.py`.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, JsonValue
 
 from volley.config.schema import Section
-from volley.envs.frame import Envs
+from volley.envs.frame import Arguments, Envs
 from volley.errors import BadInput
 
 _BUILT_IN = {
@@ -24,6 +24,10 @@ class Env(Section):
     name: str
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     folder: str = ""  # where a `module:factory` is looked for first: beside the run's TOML file
+
+    def with_arguments(self, arguments: Arguments) -> Self:
+        """Those that are not given stay as they are."""
+        return self.model_copy(update={"arguments": {**self.arguments, **arguments}})
 
 
 def family(env: Env) -> Any:

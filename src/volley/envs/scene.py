@@ -1,4 +1,4 @@
-"""A drawing of an env from above, in its own units and with y upwards: for GIFs and the dashboard."""
+"""A drawing of an env from above, in its own units with y upwards, for GIFs and the dashboard."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -2,6 +2,8 @@
 
 from itertools import zip_longest
 
+from pydantic import Field
+
 from volley.config.schema import Section
 
 
@@ -10,8 +12,8 @@ class Kind(Section):
 
     name: str
     observation: int
-    choices: list[int] = []  # how many options each discrete part has
-    bounds: list[list[float]] = []  # `[low, high]` of each continuous part, or `[]` if it has none
+    choices: list[int] = Field(default_factory=list)  # how many options each discrete part has
+    bounds: list[list[float]] = Field(default_factory=list)  # of each real: [low, high], or []
 
 
 class Neighbours(Section):
@@ -25,16 +27,16 @@ class Neighbours(Section):
 
 
 class Spec(Section):
-    agents: list[str] = []  # the slots that agents can fill
-    kinds: list[Kind] = []
+    agents: list[str] = Field(default_factory=list)  # the slots that agents can fill
+    kinds: list[Kind] = Field(default_factory=list)
     state: int = 0  # numbers that only the critic sees
     own_state: bool = False  # each agent has a state, instead of each env
     masked: bool = False
-    rewards: list[str] = ["reward"]  # the layers, whose sum is the env's reward
-    figures: list[str] = []  # what the env measures of each episode
+    rewards: list[str] = Field(default=["reward"])  # the layers, whose sum is the env's reward
+    figures: list[str] = Field(default_factory=list)  # what the env measures of each episode
     neighbours: Neighbours = Neighbours()
 
-    # Rows are as wide as the widest kind needs, and another kind's part of them begins with its own.
+    # A row is as wide as the widest kind needs, and a narrower kind uses its first columns.
 
     @property
     def observation(self) -> int:

@@ -1,0 +1,5 @@
+"""What the command line and the dashboard ask of MAPPO."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,123 @@
+"""The policy's arithmetic, written once for numpy and for torch.
+
+An input row is `[observation, kind, slot]`. The last two are one-hot, and are there only with
+several kinds or with agent ids. An output row is `[logits, means, log standard deviations]`, with
+continuous actions on a scale where their bounds are -1 and 1.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from volley.envs.spec import Spec
+from volley.plugin import Array, Tensors
+
+HEADS = 4  # of attention
+FARTHEST = 10.0  # standard deviations, to which a normalised number is clipped
+_UNSEEN = 1e4  # taken from the score of a neighbour that is not there
+
+Weights = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Library:
+    """numpy or torch, and what the two do differently. `dense` takes `[rows, inputs]`."""
+
+    xp: Any
+    dense: Callable[[Any, Any, Any], Any]
+    rectify: Callable[[Any], Any]  # may overwrite
+
+
+def _dense(rows: Array, weight: Array, bias: Array) -> Array:
+    outputs: Array = rows @ weight
+    outputs += bias
+    return outputs
+
+
+NUMPY = Library(np, _dense, lambda x: np.maximum(x, 0, out=x))
+
+
+class Policy:
+    """One trunk for all agents, and a head for each kind. It holds shapes, and no weights."""
+
+    def __init__(self, spec: Spec, *, layers: int, agent_id: bool) -> None:
+        self.spec, self.layers = spec, layers
+        self.kinds = len(spec.kinds)
+        self._observation = spec.observation
+        self._kind_columns = self.kinds * (self.kinds > 1)
+        self._slot_columns = len(spec.agents) * agent_id
+        self.own = spec.observation - spec.neighbours.count * spec.neighbours.width
+        self.tags = self._kind_columns + self._slot_columns
+        self.inputs = spec.observation + self.tags
+        self.logits, self.reals = sum(spec.choices), spec.reals
+        self.outputs = self.logits + 2 * self.reals
+
+    def rows(self, observations: Array, kinds: Array, slots: Array | None = None) -> Array:
+        """`[..., input]`. Without `slots`, the last axis of `kinds` runs over all of them."""
+        if not self.tags:
+            return observations
+        slots = np.arange(kinds.shape[-1]) if slots is None else slots
+        slots = np.broadcast_to(slots, kinds.shape)
+        tags = [
+            index[..., None] == np.arange(columns)
+            for index, columns in ((kinds, self._kind_columns), (slots, self._slot_columns))
+        ]
+        return np.concatenate([observations, *tags], axis=-1, dtype=np.float32)
+
+    def kind_of(self, rows: Any) -> Any:
+        """One-hot, `[..., kind]`. It has no columns if there is only one kind."""
+        return rows[..., self._observation : self._observation + self._kind_columns]
+
+    def evaluate(self, weights: Tensors, rows: Array) -> Array:
+        outputs: Array = self.forward(weights, self.features(weights, rows, NUMPY), NUMPY)
+        return outputs
+
+    def features(self, weights: Weights, rows: Any, library: Library) -> Any:
+        """The rows, each normalised by its kind's moments."""
+        mean, scale = (self._by_kind(weights[f"observations.{n}"], rows) for n in ("mean", "scale"))
+        return library.xp.clip((rows - mean) * scale, -FARTHEST, FARTHEST)
+
+    def forward(self, weights: Weights, features: Any, library: Library) -> Any:
+        """From `[row, input]` features to outputs."""
+        xp = library.xp
+
+        def layer(name: str, x: Any) -> Any:
+            return library.dense(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+        x = features
+        if self.own < self._observation:
+            x = xp.concatenate([x[:, : self.own], x[:, self._observation :]], axis=1)
+            x = xp.concatenate([x, self._attend(layer, x, features, library)], axis=1)
+        for index in range(self.layers):
+            x = library.rectify(layer(f"trunk.{index}", x))
+        x = layer("heads", x)
+        if self.kinds > 1:
+            x = x.reshape(-1, self.kinds, self.logits + self.reals)
+            x = (x * self.kind_of(features)[:, :, None]).sum(1)
+        if not self.reals:
+            return x
+        noise = self._by_kind(weights["log_noise"], features) + xp.zeros_like(x[:, :1])
+        return xp.concatenate([x, noise], axis=1)
+
+    def _attend(
+        self, layer: Callable[[str, Any], Any], own: Any, features: Any, library: Library
+    ) -> Any:
+        """Each head's mean of the neighbours, weighted by how much they matter to this agent."""
+        xp, count, width = library.xp, self.spec.neighbours.count, self.spec.neighbours.width
+        seen = features[:, self.own : self._observation].reshape(-1, width)
+        tokens = library.rectify(layer("neighbours.embed", seen))
+        size = tokens.shape[1]
+        tokens = tokens.reshape(-1, count, size)
+        queries = layer("neighbours.query", own).reshape(-1, HEADS, size)
+        scores = queries @ tokens.swapaxes(1, 2) * size**-0.5
+        scores = scores + (seen[:, 0].reshape(-1, 1, count) - 1) * _UNSEEN
+        # A score of 0 stands for attending to nobody, so that an empty set gives zeros.
+        top = xp.clip(xp.amax(scores, 2), 0, None)[:, :, None]
+        shares = xp.exp(scores - top)
+        shares = shares / (shares.sum(2)[:, :, None] + xp.exp(-top))
+        return (shares @ tokens).reshape(-1, HEADS * size)
+
+    def _by_kind(self, table: Any, rows: Any) -> Any:
+        return self.kind_of(rows) @ table if self.kinds > 1 else table

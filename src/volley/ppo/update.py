@@ -1,0 +1,203 @@
+"""The nets that PPO trains, and one update of them on a batch."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+
+from volley.envs.frame import ABSENT
+from volley.errors import Halt
+from volley.nets.muon import Muon
+from volley.nets.state import arrays_of, load_into
+from volley.plugin import Array, Tensors
+from volley.ppo import objective
+from volley.ppo.actions import Actions
+from volley.ppo.advantages import advantages
+from volley.ppo.config import PpoConfig
+from volley.ppo.critics import Critic, critic_for
+from volley.ppo.intake import Batch
+from volley.ppo.moments import Moments
+from volley.ppo.nets import PolicyNet, initialise
+from volley.ppo.objective import Choices
+from volley.ppo.policy import FARTHEST
+
+Term = Callable[[Choices], Mapping[str, Tensor]]
+"""Named losses that are added, as they are, to those of each minibatch."""
+
+_REWARD_MEMORY, _VALUE_MEMORY = 1000, 100  # batches
+_MOMENT_ROWS = 4096  # of a batch, which are enough for the observations' moments
+_VALUE_ROWS = 2048  # at a time, so that they stay in the cache
+_MOST_BAD_STEPS = 100
+
+
+class ActorCritic(PolicyNet):
+    """All that is published: the policy, and the critic and moments that `--from` needs too."""
+
+    def __init__(self, config: PpoConfig, critic: Critic) -> None:
+        super().__init__(config)
+        self.critic = critic
+        self.states = Moments(config.spec.state)
+        self.rewards = Moments(1, memory=_REWARD_MEMORY)
+        self.values = Moments(1, memory=_VALUE_MEMORY)
+
+
+class Ppo:
+    def __init__(self, config: PpoConfig, critic: Callable[[PpoConfig], Critic] = critic_for):
+        torch.set_num_threads(config.fleet.learner_threads)
+        torch.manual_seed(config.seed)
+        self._config, self.layout = config, Actions(config.spec)
+        self.net = ActorCritic(config, critic(config))
+        initialise(self.net)
+        self.net.to(config.device)
+        self._shuffler = torch.Generator().manual_seed(config.seed)
+        acting = [p for name, p in self.net.named_parameters() if not name.startswith("critic.")]
+        self._sides = acting, list(self.net.critic.parameters())
+        self._bad_steps = 0
+
+    def update(
+        self, batch: Batch, rewards: Array, progress: float, terms: Sequence[Term] = ()
+    ) -> dict[str, float]:
+        """Returns the mean losses. `rewards` is `[step, env, agent]`, with the layers weighed."""
+        ppo = self._config.ppo
+        choices, samples, targets, weights = self._prepare(batch, rewards)
+        remaining = max(0.0, 1 - progress)
+        rate = ppo.learning_rate * (ppo.final_rate_share + (1 - ppo.final_rate_share) * remaining)
+        bonus = ppo.entropy * (ppo.final_entropy_share + (1 - ppo.final_entropy_share) * remaining)
+        parts = max(1, round(batch.trainable.any(2).sum() / ppo.minibatch_steps))
+        found: dict[str, list[Tensor]] = defaultdict(list)
+        stopped = False
+        for _ in range(ppo.epochs):
+            orders = (self._shuffled(n, parts) for n in (len(choices.actions), len(samples)))
+            for chosen, judged in zip(*orders, strict=True):
+                errors = self.net.critic.errors(samples.index_select(0, judged), targets[judged])
+                losses = {"value": (errors * weights[judged]).sum() / weights[judged].sum()}
+                total = losses["value"]
+                if not stopped:
+                    some = choices.at(chosen)
+                    outputs = self.net.outputs(some.features)
+                    losses |= objective.clipped(self.layout, outputs, some, ppo.clip)
+                    stopped = losses["kl"].item() > ppo.kl_stop
+                if not stopped:
+                    extra = {name: loss for term in terms for name, loss in term(some).items()}
+                    total = sum(
+                        extra.values(), total + losses["policy"] - bonus * losses["entropy"]
+                    )
+                    losses |= extra
+                if self.descend(total, rate):
+                    for name, loss in losses.items():
+                        found[name].append(loss.detach())
+        return {name: torch.stack(values).mean().item() for name, values in found.items()}
+
+    def descend(self, loss: Tensor, rate: float) -> bool:
+        """One step of the optimisers, unless the gradient is not finite."""
+        self.net.zero_grad()
+        loss.backward()
+        limit = self._config.ppo.gradient_limit
+        norms = [nn.utils.clip_grad_norm_(side, limit, foreach=True) for side in self._sides]
+        if not all(norm.isfinite() for norm in norms):
+            self._bad_steps += 1
+            if self._bad_steps >= _MOST_BAD_STEPS:
+                raise Halt(
+                    f"The last {_MOST_BAD_STEPS} gradients were not finite, and were left out. "
+                    "Resume with a lower ppo.learning_rate, or check the size of the rewards."
+                )
+            return False
+        self._bad_steps = 0
+        for optimizer in self._optimizers:
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.step()
+        return True
+
+    def weights(self) -> Tensors:
+        return arrays_of(self.net)
+
+    def inherit(self, weights: Tensors) -> None:
+        load_into(self.net, "", weights)
+
+    def snapshot(self) -> Tensors:
+        tensors = arrays_of(self.net, "net.") | {"shuffler": self._shuffler.get_state().numpy()}
+        for index, optimizer in enumerate(self._optimizers):
+            tensors |= arrays_of(optimizer, f"optimizer{index}.")
+        return tensors
+
+    def restore(self, tensors: Tensors) -> None:
+        load_into(self.net, "net.", tensors)
+        self._shuffler.set_state(torch.tensor(tensors["shuffler"]))
+        for index, optimizer in enumerate(self._optimizers):
+            load_into(optimizer, f"optimizer{index}.", tensors)
+
+    @cached_property
+    def _optimizers(self) -> list[torch.optim.Optimizer]:
+        """Made when first needed: torch takes seconds over its first, and the actors can start."""
+        named, muon = dict(self.net.named_parameters()), self._config.ppo.optimizer == "muon"
+        hidden = [n for n in named if muon and "trunk" in n and n.endswith("weight")]
+        rest = [parameter for name, parameter in named.items() if name not in hidden]
+        optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(rest, eps=1e-6, fused=True)]
+        if hidden:
+            optimizers.append(Muon([named[name] for name in hidden], lr=0, weight_decay=0))
+        return optimizers
+
+    @torch.no_grad()
+    def _prepare(self, batch: Batch, earned: Array) -> tuple[Choices, Tensor, Tensor, Tensor]:
+        """What the policy trains on, then the critic's samples, targets and their weights."""
+        net, settings, rollout = self.net, self._config.net, batch.rollout
+        rows, state, status, trainable, rewards = map(
+            self._tensor, (rollout.rows, rollout.state, rollout.status, batch.trainable, earned)
+        )
+        picked = trainable.flatten().nonzero()[:, 0]
+
+        def taken(values: Tensor, indices: Tensor = picked) -> Tensor:
+            return values.flatten(0, 2).index_select(0, indices)
+
+        if settings.normalise_observations:
+            few = picked[self._shuffled(len(picked), 1 + len(picked) // _MOMENT_ROWS)[0]]
+            net.observe(taken(rows, few))
+            net.states.update(taken(state, few * state.shape[2] // rows.shape[2]))
+        if settings.normalise_rewards:
+            net.rewards.update(taken(rewards)[:, None])
+            rewards = rewards * net.rewards.scale[0]
+
+        features, present = net.features(rows), status != ABSENT
+        state = net.states.normalised(state).clamp_(-FARTHEST, FARTHEST)
+        samples = net.critic.samples(*(t.flatten(0, 1) for t in (features, state, present)))
+        values = net.values.restored(self._values(samples, present)).view_as(status)
+        ppo = self._config.ppo
+        estimates = advantages(rewards, values, status, gamma=ppo.gamma, lam=ppo.gae_lambda)
+        returns, gains = estimates + values[:-1], taken(estimates)
+        if settings.normalise_values:
+            net.values.update(taken(returns)[:, None])
+
+        features = taken(features)
+        kinds = net.policy.kind_of(features).argmax(1) if net.policy.kinds > 1 else picked * 0
+        allowed = self._tensor(self.layout.options[:, : None if self.layout.restricted else 0])
+        allowed = allowed[kinds]
+        if rollout.masks.size:
+            allowed &= taken(self._tensor(rollout.masks))
+        choices = Choices(
+            features=features,
+            allowed=allowed,
+            used=self._tensor(self.layout.used)[kinds],
+            actions=taken(self._tensor(rollout.actions)),
+            log_probabilities=taken(self._tensor(rollout.log_probabilities)),
+            advantages=(gains - gains.mean()) / (gains.std(correction=0) + 1e-8),
+        )
+        weights = trainable.view(-1, status.numel() // len(samples))
+        judged = weights.any(1).nonzero()[:, 0]
+        targets = net.values.normalised(returns).view_as(weights)
+        return choices, samples.index_select(0, judged), targets[judged], weights[judged].float()
+
+    def _values(self, samples: Tensor, present: Tensor) -> Tensor:
+        present = present.view(len(samples), -1)
+        values = samples.new_zeros(present.shape)
+        for part in present.any(1).nonzero()[:, 0].split(_VALUE_ROWS):
+            values[part] = self.net.critic(samples.index_select(0, part))
+        return values
+
+    def _shuffled(self, count: int, parts: int) -> Sequence[Tensor]:
+        order = torch.randperm(count, generator=self._shuffler)
+        return order.to(self._config.device).tensor_split(parts)
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.as_tensor(array, device=self._config.device)

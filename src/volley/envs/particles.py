@@ -8,7 +8,7 @@ from pydantic import Field
 from volley.envs.catalog import Env
 from volley.envs.native import NativeEnvs, Settings
 from volley.envs.scene import Mark, Scene
-from volley.envs.spec import Kind, Spec
+from volley.envs.spec import Kind, Points, Spec
 
 _MOVES = 5
 _RADIUS = 0.15
@@ -41,6 +41,7 @@ class _Spread(_Particles):
             kinds=[self._kind("agent", 6 * self.N)],
             rewards=["distance", "collision"],
             figures=["coverage", "collisions"],
+            points=[Points(start=4, count=self.N), Points(start=4 + 2 * self.N, count=self.N - 1)],
         )
 
 

@@ -26,6 +26,13 @@ class Neighbours(Section):
     width: int = 0
 
 
+class Points(Section):
+    """A part of every observation: `count` offsets `(x, y)` from the agent to like things."""
+
+    start: int
+    count: int
+
+
 class Spec(Section):
     agents: list[str] = Field(default_factory=list)  # the slots that agents can fill
     kinds: list[Kind] = Field(default_factory=list)
@@ -35,6 +42,7 @@ class Spec(Section):
     rewards: list[str] = Field(default=["reward"])  # the layers, whose sum is the env's reward
     figures: list[str] = Field(default_factory=list)  # what the env measures of each episode
     neighbours: Neighbours = Neighbours()
+    points: list[Points] = Field(default_factory=list)  # in the order of their starts
 
     # A row is as wide as the widest kind needs, and a narrower kind uses its first columns.
 

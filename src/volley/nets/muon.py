@@ -31,7 +31,7 @@ class Muon(torch.optim.Optimizer):
                 rate = group["lr"] * _ADAMW_RMS * max(directions.shape[1:]) ** 0.5
                 for parameter, update in zip(parameters, orthogonalised(directions), strict=True):
                     parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                    parameter.sub_(update.view_as(parameter), alpha=rate)
+                    parameter.sub_(update.reshape_as(parameter), alpha=rate)
 
     def _direction(self, parameter: Tensor) -> Tensor:
         """Nesterov momentum, as a matrix."""
@@ -45,6 +45,8 @@ class Muon(torch.optim.Optimizer):
 
 def orthogonalised(matrices: Tensor) -> Tensor:
     """Moves the singular values of each `[rows, columns]` matrix near 1, by Newton-Schulz steps."""
+    if matrices.shape[1] < matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT  # the same result, through a smaller Gram matrix
     x: Tensor = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
         gram = x.mT @ x

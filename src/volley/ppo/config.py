@@ -18,6 +18,7 @@ class Net(Section):
     width: int = Field(default=64, ge=1, le=4096)
     layers: int = Field(default=2, ge=1, le=16)
     agent_id: bool = False
+    geometry: bool = True
     critic: Literal["central", "attention", "independent"] = "central"
     critic_width: int = Field(default=128, ge=4, le=4096, multiple_of=4)
     neighbour_width: int = Field(default=32, ge=4, le=1024, multiple_of=4)
@@ -58,7 +59,8 @@ class PpoConfig(RunConfig):
     spec: Spec = Spec()
 
     def policy(self) -> Policy:
-        return Policy(self.spec, layers=self.net.layers, agent_id=self.net.agent_id)
+        net = self.net
+        return Policy(self.spec, layers=net.layers, agent_id=net.agent_id, geometry=net.geometry)
 
     def signatures(self) -> dict[str, Signature]:
         policy = self.policy()
@@ -76,7 +78,7 @@ class PpoConfig(RunConfig):
         sized_by_team = self.net.agent_id or (self.net.critic == "central" and not ours.own_state)
         for what, same in (
             ("observations or actions", ours.kinds == others.kinds),
-            ("neighbours", ours.neighbours == others.neighbours),
+            ("neighbours", (ours.neighbours, ours.points) == (others.neighbours, others.points)),
             ("state", (ours.state, ours.own_state) == (others.state, others.own_state)),
             ("number of agents", len(ours.agents) == len(others.agents) or not sized_by_team),
         ):

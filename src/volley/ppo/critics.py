@@ -15,7 +15,7 @@ class Critic(nn.Module):
         super().__init__()
         net = config.net
         self._state = 0 if net.critic == "independent" else config.spec.state
-        inputs = inputs or config.policy().inputs + self._state
+        inputs = inputs or config.policy().width + self._state
         self.trunk = trunk(inputs, net.critic_width, net.layers)
         self.heads = Dense(net.critic_width, outputs, gain=0.1)
 
@@ -49,7 +49,7 @@ class JointCritic(Critic):
 
     def __init__(self, config: PpoConfig) -> None:
         agents = len(config.spec.agents)
-        inputs = agents * (config.policy().inputs + 1) + config.spec.state
+        inputs = agents * (config.policy().width + 1) + config.spec.state
         super().__init__(config, inputs=inputs, outputs=agents)
 
     def samples(self, features: Tensor, state: Tensor, present: Tensor) -> Tensor:
@@ -63,7 +63,7 @@ class AttentionCritic(Critic):
     def __init__(self, config: PpoConfig) -> None:
         width = config.net.critic_width
         super().__init__(config, inputs=2 * width)
-        self.embed = Dense(config.policy().inputs + config.spec.state, width)
+        self.embed = Dense(config.policy().width + config.spec.state, width)
         self.project = Dense(width, 3 * width, gain=1)
 
     def samples(self, features: Tensor, state: Tensor, present: Tensor) -> Tensor:

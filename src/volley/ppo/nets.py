@@ -7,10 +7,17 @@ import torch
 from torch import Tensor, nn
 
 from volley.ppo.config import PpoConfig
+from volley.ppo.library import Library
 from volley.ppo.moments import Moments
-from volley.ppo.policy import HEADS, Library
+from volley.ppo.policy import HEADS
 
-TORCH = Library(torch, lambda rows, weight, bias: torch.addmm(bias, rows, weight), torch.relu_)
+TORCH = Library(
+    torch,
+    dense=lambda rows, weight, bias: torch.addmm(bias, rows, weight),
+    rectify=torch.relu_,
+    gather=lambda x, indices: x.gather(0, indices),
+    contiguous=Tensor.contiguous,
+)
 
 
 class Dense(nn.Module):
@@ -42,8 +49,8 @@ class PolicyNet(nn.Module):
     def __init__(self, config: PpoConfig) -> None:
         super().__init__()
         self.policy = policy = config.policy()
-        net, neighbours, inputs = config.net, config.spec.neighbours, policy.own + policy.tags
-        self.observations = Moments(policy.inputs, groups=policy.kinds)
+        net, neighbours, inputs = config.net, config.spec.neighbours, policy.measured + policy.tags
+        self.observations = Moments(policy.width, groups=policy.kinds)
         if neighbours.count:
             embed = Dense(neighbours.width, net.neighbour_width)
             query = Dense(inputs, HEADS * net.neighbour_width, gain=1)
@@ -68,6 +75,9 @@ class PolicyNet(nn.Module):
 
     def observe(self, rows: Tensor) -> None:
         """Takes `[row, input]` into the moments. Neighbours and tags are left as they are."""
-        own, kinds = rows[:, : self.policy.own], self.policy.kind_of(rows)
+        own, kinds = (
+            self.policy.arranged(rows, TORCH)[:, : self.policy.measured],
+            self.policy.kind_of(rows),
+        )
         for kind in range(self.policy.kinds):
             self.observations.update(own[kinds[:, kind] > 0] if kinds.numel() else own, kind)

@@ -6,13 +6,14 @@ continuous actions on a scale where their bounds are -1 and 1.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from volley.envs.spec import Spec
 from volley.plugin import Array, Tensors
+from volley.ppo.geometry import Geometry
+from volley.ppo.library import NUMPY, Library
 
 HEADS = 4  # of attention
 FARTHEST = 10.0  # standard deviations, to which a normalised number is clipped
@@ -21,28 +22,10 @@ _UNSEEN = 1e4  # taken from the score of a neighbour that is not there
 Weights = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Library:
-    """numpy or torch, and what the two do differently. `dense` takes `[rows, inputs]`."""
-
-    xp: Any
-    dense: Callable[[Any, Any, Any], Any]
-    rectify: Callable[[Any], Any]  # may overwrite
-
-
-def _dense(rows: Array, weight: Array, bias: Array) -> Array:
-    outputs: Array = rows @ weight
-    outputs += bias
-    return outputs
-
-
-NUMPY = Library(np, _dense, lambda x: np.maximum(x, 0, out=x))
-
-
 class Policy:
     """One trunk for all agents, and a head for each kind. It holds shapes, and no weights."""
 
-    def __init__(self, spec: Spec, *, layers: int, agent_id: bool) -> None:
+    def __init__(self, spec: Spec, *, layers: int, agent_id: bool, geometry: bool) -> None:
         self.spec, self.layers = spec, layers
         self.kinds = len(spec.kinds)
         self._observation = spec.observation
@@ -51,6 +34,9 @@ class Policy:
         self.own = spec.observation - spec.neighbours.count * spec.neighbours.width
         self.tags = self._kind_columns + self._slot_columns
         self.inputs = spec.observation + self.tags
+        self._geometry = Geometry(spec.points if geometry else [])
+        self.width = self._geometry.added + self.inputs  # of the features
+        self.measured = self._geometry.added + self.own  # the first so many are normalised
         self.logits, self.reals = sum(spec.choices), spec.reals
         self.outputs = self.logits + 2 * self.reals
 
@@ -67,15 +53,23 @@ class Policy:
         return np.concatenate([observations, *tags], axis=-1, dtype=np.float32)
 
     def kind_of(self, rows: Any) -> Any:
-        """One-hot, `[..., kind]`. It has no columns if there is only one kind."""
-        return rows[..., self._observation : self._observation + self._kind_columns]
+        """One-hot, `[..., kind]`, from rows or features. With one kind, it has no columns."""
+        start = rows.shape[-1] - self.tags
+        return rows[..., start : start + self._kind_columns]
 
     def evaluate(self, weights: Tensors, rows: Array) -> Array:
         outputs: Array = self.forward(weights, self.features(weights, rows, NUMPY), NUMPY)
         return outputs
 
     def features(self, weights: Weights, rows: Any, library: Library) -> Any:
-        """The rows, each normalised by its kind's moments."""
+        return self.normalised(weights, self.arranged(rows, library), library)
+
+    def arranged(self, rows: Any, library: Library) -> Any:
+        """The features, before they are normalised."""
+        return self._geometry.arranged(rows, library)
+
+    def normalised(self, weights: Weights, rows: Any, library: Library) -> Any:
+        """Each row by its kind's moments."""
         mean, scale = (self._by_kind(weights[f"observations.{n}"], rows) for n in ("mean", "scale"))
         return library.xp.clip((rows - mean) * scale, -FARTHEST, FARTHEST)
 
@@ -88,7 +82,7 @@ class Policy:
 
         x = features
         if self.own < self._observation:
-            x = xp.concatenate([x[:, : self.own], x[:, self._observation :]], axis=1)
+            x = xp.concatenate([x[:, : self.measured], x[:, self.width - self.tags :]], axis=1)
             x = xp.concatenate([x, self._attend(layer, x, features, library)], axis=1)
         for index in range(self.layers):
             x = library.rectify(layer(f"trunk.{index}", x))
@@ -106,7 +100,7 @@ class Policy:
     ) -> Any:
         """Each head's mean of the neighbours, weighted by how much they matter to this agent."""
         xp, count, width = library.xp, self.spec.neighbours.count, self.spec.neighbours.width
-        seen = features[:, self.own : self._observation].reshape(-1, width)
+        seen = features[:, self.measured : self.width - self.tags].reshape(-1, width)
         tokens = library.rectify(layer("neighbours.embed", seen))
         size = tokens.shape[1]
         tokens = tokens.reshape(-1, count, size)

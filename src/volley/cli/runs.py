@@ -73,7 +73,7 @@ def train(
     stop, clock, notes = StopRequest(), awake_clock(), NewNotes(opened.folder)
     note_warnings(opened.folder)
 
-    with dashboard(opened.folder) as page, LiveView() as view:
+    with dashboard(opened.folder) as page, LiveView(redraws=opened.config.fleet.actors > 0) as view:
         view.say(". ".join(opened.notes) + ". Ctrl-C saves and stops.")
         view.say(f"The dashboard is at {page}, and the metrics at {exporter.url}")
         view_at = 0.0
@@ -131,6 +131,9 @@ def _train_alone(
             solo.turn()
     except Halt as halt:
         solo.finish(halt)
+        raise
+    except Failure:  # such as a user's env's, which leaves what was learned sound
+        solo.finish()
         raise
     solo.finish()
 

@@ -99,8 +99,10 @@ class _Screen(io.TextIOBase):
 
 
 class LiveView:
-    def __init__(self) -> None:
-        self._console = Console(file=cast(TextIO, _Screen()))
+    def __init__(self, *, redraws: bool = True) -> None:
+        """A table that redraws itself would take the terminal from a debugger in this process."""
+        interactive = None if redraws else False
+        self._console = Console(file=cast(TextIO, _Screen()), force_interactive=interactive)
         self._live = Live(console=self._console, auto_refresh=False, redirect_stderr=False)
         self._line_at = time.monotonic() + _LINE_SECONDS / 2
 

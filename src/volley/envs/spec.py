@@ -1,6 +1,7 @@
 """The shapes of an env. A run records them, so that only its actors need the env itself."""
 
 from itertools import zip_longest
+from typing import Literal
 
 from pydantic import Field
 
@@ -33,6 +34,26 @@ class Points(Section):
     count: int
 
 
+class Part(Section):
+    """An array that lies at `path` in an observation, or that is an action."""
+
+    path: list[str | int] = Field(default_factory=list)
+    shape: list[int]
+    dtype: str = "float32"
+    discrete: bool = False  # each number is one of the whole ones from its `low` to its `high`
+    low: list[float] = Field(default_factory=list)
+    high: list[float] = Field(default_factory=list)
+
+
+class Form(Section):
+    """How the agents of one kind observe and act in a Python env. `forms.py` translates."""
+
+    agents: list[str]
+    observation: list[Part]
+    action: Part
+    mask: Literal["", "observation", "info"] = ""  # where its `action_mask` is
+
+
 class Spec(Section):
     agents: list[str] = Field(default_factory=list)  # the slots that agents can fill
     kinds: list[Kind] = Field(default_factory=list)
@@ -43,6 +64,7 @@ class Spec(Section):
     figures: list[str] = Field(default_factory=list)  # what the env measures of each episode
     neighbours: Neighbours = Neighbours()
     points: list[Points] = Field(default_factory=list)  # in the order of their starts
+    forms: list[Form] = Field(default_factory=list)  # by kind, unless all are flat arrays
 
     # A row is as wide as the widest kind needs, and a narrower kind uses its first columns.
 

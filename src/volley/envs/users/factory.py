@@ -1,0 +1,110 @@
+"""Finds and calls a user's code, and puts whatever it raises into one message."""
+
+import contextlib
+import inspect
+import sys
+import sysconfig
+import traceback
+from bdb import BdbQuit
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module, invalidate_caches
+from importlib.machinery import PathFinder
+from operator import attrgetter
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from volley.envs.catalog import Env
+from volley.errors import BadInput, Failure
+
+_OURS = (f"{Path(__file__).parents[2]}/", contextlib.__file__, "<")
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+
+
+@contextlib.contextmanager
+def running(env: Env, doing: Callable[[], str]) -> Iterator[None]:
+    """Around the user's code. What that prints stays out of a pipe, which may carry `--json`."""
+    try:
+        with contextlib.redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):
+            yield
+    except Failure:
+        raise
+    except BdbQuit:
+        raise Failure(f"{env.name} was stopped from its debugger.") from None
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: {error}".removesuffix(": ").removesuffix(".")
+        raise BadInput(f"{env.name}, {doing()}, raised {cause}{_place(error)}.") from error
+
+
+def _place(error: BaseException) -> str:
+    """The innermost line of the user's own, or else of a library."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(_OURS)]
+    theirs = [frame for frame in theirs if not frame.filename.startswith(_LIBRARIES)] or theirs
+    return f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+
+
+def build(env: Env) -> Any:
+    factory = _factory(env)
+    with running(env, lambda: "when called with env.arguments"):
+        # A copy, since an env may change the lists and tables that it is given.
+        return factory(**env.model_copy(deep=True).arguments)
+
+
+def rendering(env: Env) -> Env:
+    """The env with `render_mode = "rgb_array"`, if its factory takes that."""
+    parameters = inspect.signature(_factory(env)).parameters.values()
+    takes = any(p.name == "render_mode" or p.kind is p.VAR_KEYWORD for p in parameters)
+    return env.with_arguments({"render_mode": "rgb_array"} if takes else {})
+
+
+def _factory(env: Env) -> Callable[..., Any]:
+    name, _, attribute = env.name.partition(":")
+    if name.endswith(".py") or not all(map(str.isidentifier, f"{name}.{attribute}".split("."))):
+        raise BadInput(
+            f"env.name: write {env.name!r} as module:factory, such as my_env:make for the function "
+            "make in my_env.py."
+        )
+    folders = tuple(dict.fromkeys(filter(None, [env.folder, str(Path.cwd())])))
+    with running(env, lambda: "on being imported"):
+        module = _module(name, folders)
+    try:
+        factory: Callable[..., Any] = attrgetter(attribute)(module)
+    except AttributeError:
+        raise BadInput(f"env.name: {module.__file__ or name} has no {attribute}.") from None
+    if not callable(factory):
+        raise BadInput(f"env.name: {env.name} must be a function or a class that makes the env.")
+    return factory
+
+
+@cache
+def _module(name: str, folders: tuple[str, ...]) -> ModuleType:
+    top = name.partition(".")[0]
+    invalidate_caches()
+    found = PathFinder.find_spec(top, folders)
+    if found and found.origin and top in sys.stdlib_module_names:
+        raise BadInput(f"env.name: Python has a module {top} of its own. Rename {found.origin}.")
+    if found and found.origin and getattr(sys.modules.get(top), "__file__", "") != found.origin:
+        # A process that has served another run may hold that run's module of the same name.
+        for loaded in [key for key in sys.modules if key.partition(".")[0] == top]:
+            del sys.modules[loaded]
+    sys.path[:0] = folders
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name == "mpe2":
+            raise BadInput(
+                "mpe2 is not installed. In Volley's checkout, run: "
+                ".venv/bin/pip install -e '.[mpe]'"
+            ) from None
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        raise BadInput(
+            f"env.name: there is no module {name} in {' or '.join(folders)}, nor is it installed."
+        ) from None
+    finally:
+        # They go last: the env may import its neighbours later, but must hide nothing from Volley.
+        for folder in folders:
+            sys.path.remove(folder)
+        sys.path += [folder for folder in folders if folder not in sys.path]

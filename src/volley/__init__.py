@@ -5,8 +5,8 @@ The public interface is the `volley` command and the names below. The modules ar
 
 from importlib.metadata import version
 
-from volley.api import load_player, train
+from volley.api import load_player, load_policy, train
 from volley.errors import BadInput, Failure
 
 __version__ = version("volley-rl")
-__all__ = ["BadInput", "Failure", "__version__", "load_player", "train"]
+__all__ = ["BadInput", "Failure", "__version__", "load_player", "load_policy", "train"]

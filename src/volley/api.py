@@ -84,6 +84,22 @@ def load_player(run: str | os.PathLike[str], budget: int | str = 400) -> Any:
     return load(f"{folder}@{version}", budget)
 
 
+def load_policy(run: str | os.PathLike[str], *, seed: int | None = None) -> Any:
+    """The policy of `RUN` or `RUN@VERSION`, with `act({agent: observation}) -> {agent: action}`.
+
+    It acts greedily. `seed` is for the draws of `act(..., greedy=False)`.
+    """
+    from volley import plugin
+    from volley.store.weights import find_weights
+
+    folder, version = find_weights(os.fspath(run))
+    algorithm = folder.config().algorithm
+    load = getattr(plugin.part(algorithm, "report"), "load_policy", None)
+    if load is None:
+        raise BadInput(f"{folder} is a run of {algorithm}, which trains no policy for an env.")
+    return load(folder, version, seed)
+
+
 def _toml(value: object) -> str:
     """TOML writes numbers, strings and lists as JSON does. A numpy value has `tolist`."""
     return json.dumps(

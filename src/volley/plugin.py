@@ -8,8 +8,10 @@ separately, so that a process pays only for the one it needs:
     model.py    `models(config) -> dict[str, Model]`
     learner.py  `learner(config) -> Learner`
     report.py   `commands` (a Typer), and `peer_rate(config, weights, seconds)` for `volley bench`
-                `evaluate(run, version, *, named, games, seed) -> Evaluation` for `volley eval`
+                `evaluate(run, version, *, named, games, seed) -> Evaluation` for `volley eval`.
+                It is given `settings` for `--set` and `gif` for `--gif`, if it takes them
                 `load_player(run, budget)` for `volley.load_player`, if it trains a game player
+                `load_policy(run, version, seed)` for `volley.load_policy`, if it acts in an env
                 `views(config) -> volley.web.views.Views`, if it adds any to the dashboard
                 `export(order) -> Export` for `volley export`: see `exports.py`
 """
@@ -73,6 +75,8 @@ class Evaluation:
 
     figures: dict[str, Any]
     text: str
+    plots: Mapping[str, bytes] = field(default_factory=dict)  # by file name, such as "loss.png"
+    gif: bytes | None = None
 
 
 class Asker(Protocol):

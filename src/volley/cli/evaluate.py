@@ -1,25 +1,41 @@
 """`volley eval`."""
 
+import inspect
 import json
+import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from volley import plugin
+from volley.config.recipe import parse_assignments
 from volley.errors import BadInput
 from volley.flags import Json
+from volley.plugin import Evaluation
+from volley.store.output import check_output, write_output
 from volley.store.weights import find_weights
 
 commands = Typer()
+
+_GAMES = "Play about this many games or episodes now, whatever the run has recorded."
+_SET = "Evaluate with another env.name, or other env.arguments.NAME. Repeatable."
 
 
 @commands.command("eval")
 def evaluate(
     name: Annotated[str, Argument(metavar="RUN", help="A run's folder, RUN@VERSION or RUN@best.")],
-    games: Annotated[
-        int | None, Option(help="Play about this many games now, whatever the run has recorded.")
+    games: Annotated[int | None, Option("--games", "--episodes", help=_GAMES)] = None,
+    seed: Annotated[int, Option(help="Seeds the games. Episodes count up from it.")] = 0,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help=_SET)
     ] = None,
-    seed: int = 0,
+    gif: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the first episodes as a GIF.")
+    ] = None,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Where the benchmark's plots go, if it has any.")
+    ] = Path("eval"),
     as_json: Json = False,
 ) -> None:
     """Score a run on its benchmark."""
@@ -29,7 +45,31 @@ def evaluate(
         raise BadInput(f"--seed {seed}: give a number from 0 to {(1 << 32) - 1}.")
     run, version = find_weights(name)
     named = name.endswith(f"@{version}") or version != find_weights(str(run))[1]
-    evaluation = plugin.part(run.config().algorithm, "report").evaluate(
-        run, version, named=named, games=games or 0, seed=seed
+    algorithm = run.config().algorithm
+    score = plugin.part(algorithm, "report").evaluate
+    asked = {"settings": parse_assignments(assignments or []), "gif": gif is not None}
+    for keyword, flag in ("settings", "--set"), ("gif", "--gif"):
+        if not asked[keyword]:
+            del asked[keyword]
+        elif keyword not in inspect.signature(score).parameters:
+            raise BadInput(f"{run} is a run of {algorithm}, whose evaluation takes no {flag}.")
+    if gif:
+        if gif.suffix.lower() != ".gif":
+            raise BadInput(f"--gif {gif}: end the name in .gif.")
+        check_output(gif)
+    evaluation: Evaluation = score(run, version, named=named, games=games or 0, seed=seed, **asked)
+
+    stem = run.path.resolve().name
+    files = {out / f"{stem}-{title}": picture for title, picture in evaluation.plots.items()}
+    if gif and evaluation.gif:
+        files[gif] = evaluation.gif
+    listed = {"files": [str(path) for path in files]} if files else {}
+    # The figures first, so that they are not lost if a file cannot be written.
+    print(
+        json.dumps({"run": str(run), **evaluation.figures, **listed})
+        if as_json
+        else evaluation.text
     )
-    print(json.dumps({"run": str(run), **evaluation.figures}) if as_json else evaluation.text)
+    for path, content in files.items():
+        write_output(path, content)
+        print(f"Wrote {path}.", file=sys.stderr)

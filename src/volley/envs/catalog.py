@@ -2,7 +2,8 @@
 
 Each module here has `make(env, count, seed) -> Envs`, which may give fewer than `count`, and
 raises `BadInput` for arguments that it cannot take. Where the mean return and figures are not the
-whole story, it also has `benchmark`: see `mappo/evaluation.py`.
+whole story, it also has `benchmark`: see `mappo/evaluation.py`. Where an agent's name does not give
+its kind, it has `identify`: see `ppo/trained.py`.
 """
 
 from importlib import import_module

@@ -1,0 +1,65 @@
+"""`volley eval` for MAPPO: greedy episodes from fixed seeds, in the env as its schedules end.
+
+Where the means are not the whole story, an env's module has
+
+    benchmark(env: Env, driver: Driver, seeds: Sequence[int], played: Episodes) -> Evaluation
+
+`driver` is the policy, and `played` what it did from those seeds. The hook may `play` more, with
+other arguments or other drivers. Its figures, text and plots are added to the usual ones.
+"""
+
+from contextlib import closing
+
+from volley.config.settings import Settings, flatten, validate_section, within
+from volley.envs import catalog
+from volley.envs.catalog import Env
+from volley.envs.episodes import play
+from volley.errors import BadInput
+from volley.mappo.config import Config
+from volley.plugin import Evaluation
+from volley.ppo.trained import Trained
+from volley.store.run import RunFolder
+
+_EPISODES = 1000
+_MOST_EPISODES = 10_000_000
+
+
+def evaluate(
+    run: RunFolder, version: int, *, games: int, seed: int, settings: Settings, gif: bool
+) -> Evaluation:
+    if games > _MOST_EPISODES:
+        raise BadInput(f"--games {games}: play at most {_MOST_EPISODES:,}.")
+    trained, seeds = Trained.load(run, version), range(seed, seed + (games or _EPISODES))
+    env = env_for(trained, settings)
+    animation = None
+    if gif:  # first, since an env that cannot be drawn should say so at once
+        from volley.envs import film
+
+        animation = film.animate(env, trained, seeds)
+    played = play(env, trained, seeds)
+    more = Evaluation({}, "")
+    if benchmark := getattr(catalog.family(env), "benchmark", None):
+        more = benchmark(env, trained, seeds, played)
+    figures = {"version": version, "env": env.name, "arguments": env.arguments, "seed": seed}
+    figures |= {"episodes": len(seeds), "cut_off": played.cut_off}
+    heading = (
+        f"Version {version} acted greedily in {len(seeds):,} episodes of {env.name}, "
+        f"from the seeds {seeds[0]} to {seeds[-1]}. Return is for each agent."
+    )
+    text = "\n".join([heading, played.table(), more.text]).rstrip()
+    return Evaluation(figures | played.figures() | more.figures, text, more.plots, animation)
+
+
+def env_for(trained: Trained, settings: Settings) -> Env:
+    """The run's own, changed by `settings`. An env of another name takes none of its arguments."""
+    assert isinstance(trained.config, Config)
+    own = trained.config.env_at(1)
+    for key in settings:
+        if not within(key, ("env",)):
+            raise BadInput(f"--set {key}: only env.name and env.arguments.NAME can change here.")
+    changes = {key.removeprefix("env."): value for key, value in settings.items()}
+    kept = flatten(own.model_dump()) if changes.get("name", own.name) == own.name else {}
+    env = validate_section(Env, {"folder": own.folder} | kept | changes, "env.")
+    with closing(catalog.make(env, 1, 0)) as envs:
+        trained.check_fit(envs.spec)
+    return env

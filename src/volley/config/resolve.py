@@ -68,9 +68,13 @@ def _resolve(
         sources = {key: layer.source for layer in layers for key in layer.on(device)}
         return validate(settings, sources), settings
 
-    asked = merged("cpu")[0].device
+    unsized = merged("cpu")[0]
+    for layer in (recipe.file, recipe.flags):
+        for key in layer.on("cuda"):
+            if within(key, unsized.DERIVED):
+                raise BadInput(f"{layer.source}: {key} is not a setting: Volley finds it out.")
     merged("cuda")  # a mistake under [cuda] is reported on any machine
-    device = find_device(asked)
+    device = find_device(unsized.device)
     settings = merged(device)[1] | {"device": device}
     sized = [key for key in SIZED if key not in settings]
     config = validate(size_fleet(settings, device=device, cores=cores) | settings)

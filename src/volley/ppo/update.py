@@ -61,7 +61,7 @@ class Ppo:
     ) -> dict[str, float]:
         """Returns the mean losses. `rewards` is `[step, env, agent]`, with the layers weighed."""
         ppo = self._config.ppo
-        choices, samples, targets, weights = self._prepare(batch, rewards)
+        choices, samples, targets, weights = self.prepared(batch, rewards)
         remaining = max(0.0, 1 - progress)
         rate = ppo.learning_rate * (ppo.final_rate_share + (1 - ppo.final_rate_share) * remaining)
         bonus = ppo.entropy * (ppo.final_entropy_share + (1 - ppo.final_entropy_share) * remaining)
@@ -140,7 +140,7 @@ class Ppo:
         return optimizers
 
     @torch.no_grad()
-    def _prepare(self, batch: Batch, earned: Array) -> tuple[Choices, Tensor, Tensor, Tensor]:
+    def prepared(self, batch: Batch, earned: Array) -> tuple[Choices, Tensor, Tensor, Tensor]:
         """What the policy trains on, then the critic's samples, targets and their weights."""
         net, settings, rollout = self.net, self._config.net, batch.rollout
         rows, state, status, trainable, rewards = map(

@@ -1,0 +1,1 @@
+"""MAPPO with a learner that is far slower than its actors."""

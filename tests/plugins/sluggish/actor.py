@@ -1,0 +1,3 @@
+from volley.mappo.actor import group
+
+__all__ = ["group"]

@@ -1,0 +1,3 @@
+from volley.mappo.config import Config
+
+__all__ = ["Config"]

@@ -1,0 +1,3 @@
+from volley.mappo.model import models
+
+__all__ = ["models"]

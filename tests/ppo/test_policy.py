@@ -6,7 +6,7 @@ import torch
 from scipy import stats
 
 from toy_envs import config_for
-from volley.envs.spec import Kind, Neighbours, Points, Spec
+from volley.envs.spec import Kind, Neighbours, Plane, Points, Spec
 from volley.ppo.actions import Actions
 from volley.ppo.critics import critic_for
 from volley.ppo.geometry import Geometry
@@ -24,7 +24,7 @@ MIXED = Spec(
         Kind(name="small", observation=14, choices=[2], bounds=[[-2.0, 2.0]]),
     ],
     masked=True,
-    points=[Points(start=1, count=2)],
+    plane=Plane(points=[Points(start=1, count=2)]),
     neighbours=Neighbours(count=3, width=3),
 )
 
@@ -100,10 +100,28 @@ def test_numpy_and_torch_agree_and_neither_minds_order_or_who_is_absent():
 
 
 def test_points_come_nearest_first_after_their_distances():
-    geometry = Geometry([Points(start=1, count=2), Points(start=5, count=1)])
-    arranged = geometry.arranged(np.float32([[9, 3, 4, 0, 1, 3, 1, 7]]), NUMPY)[0]
-    distances = [1, 5, 10**0.5, 3, 3]
-    assert arranged == pytest.approx([*distances, 9, 0, 3, 1, 4, 3, 1, 7])
+    geometry = Geometry(Plane(points=[Points(start=1, count=2), Points(start=5, count=1)]), own=7)
+    arranged = geometry.arranged(np.float32([[9, 4, 3, 1, 0, 1, 3, 7]]), NUMPY)[0]
+    distances, xs, ys = [1, 5, 10**0.5, 3, 3], [1, 4, 1], [0, 3, 3]
+    assert arranged == pytest.approx([*distances, *xs, *ys, 9, 0, 0, 0, 7])
+
+
+@pytest.mark.parametrize(
+    ("mirror", "moves"),
+    [
+        ([[-1, 0], [0, 1]], [0, 2, 1, 3, 4]),
+        ([[1, 0], [0, -1]], [0, 1, 2, 4, 3]),
+        ([[0, 1], [1, 0]], [0, 3, 4, 1, 2]),
+    ],
+)
+def test_in_a_mirrored_world_the_policy_makes_the_mirrored_moves(mirror, moves):
+    config = config_for()
+    model = ServedPolicy(config)
+    evaluate, rows = model.native(Ppo(config).weights()), model.examples(64)
+    rows[:, 14:] = 0
+    mirrored = (rows.reshape(64, 9, 2) @ np.float32(mirror)).reshape(64, 18)
+    assert np.ptp(evaluate(rows), axis=1).min() > 1e-4
+    np.testing.assert_allclose(evaluate(mirrored), evaluate(rows)[:, moves], atol=1e-6)
 
 
 def test_the_attending_critic_values_a_team_of_any_size_in_any_order():

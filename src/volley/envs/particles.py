@@ -8,7 +8,7 @@ from pydantic import Field
 from volley.envs.catalog import Env
 from volley.envs.native import NativeEnvs, Settings
 from volley.envs.scene import Mark, Scene
-from volley.envs.spec import Kind, Points, Spec
+from volley.envs.spec import Kind, Plane, Points, Spec
 
 _MOVES = 5
 _RADIUS = 0.15
@@ -36,12 +36,14 @@ class _Spread(_Particles):
     local_ratio: float = Field(default=0.5, ge=0, le=1)
 
     def spec(self) -> Spec:
+        landmarks = Points(start=4, count=self.N)
+        others = Points(start=4 + 2 * self.N, count=self.N - 1)
         return Spec(
             agents=self._team(),
             kinds=[self._kind("agent", 6 * self.N)],
             rewards=["distance", "collision"],
             figures=["coverage", "collisions"],
-            points=[Points(start=4, count=self.N), Points(start=4 + 2 * self.N, count=self.N - 1)],
+            plane=Plane(points=[landmarks, others], vectors=[0, 2], moves=1),
         )
 
 

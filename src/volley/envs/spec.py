@@ -34,6 +34,14 @@ class Points(Section):
     count: int
 
 
+class Plane(Section):
+    """For an env that is the same in a mirror, along either axis or the diagonal."""
+
+    points: list[Points] = Field(default_factory=list)
+    vectors: list[int] = Field(default_factory=list)  # where each other `(x, y)` starts
+    moves: int = 0  # the first of four options, or reals, that push left, right, down and up
+
+
 class Part(Section):
     """An array that lies at `path` in an observation, or that is an action."""
 
@@ -63,7 +71,7 @@ class Spec(Section):
     rewards: list[str] = Field(default=["reward"])  # the layers, whose sum is the env's reward
     figures: list[str] = Field(default_factory=list)  # what the env measures of each episode
     neighbours: Neighbours = Neighbours()
-    points: list[Points] = Field(default_factory=list)  # in the order of their starts
+    plane: Plane = Plane()
     forms: list[Form] = Field(default_factory=list)  # by kind, unless all are flat arrays
 
     # A row is as wide as the widest kind needs, and a narrower kind uses its first columns.

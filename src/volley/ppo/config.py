@@ -78,7 +78,7 @@ class PpoConfig(RunConfig):
         sized_by_team = self.net.agent_id or (self.net.critic == "central" and not ours.own_state)
         for what, same in (
             ("observations or actions", ours.kinds == others.kinds),
-            ("neighbours", (ours.neighbours, ours.points) == (others.neighbours, others.points)),
+            ("neighbours", (ours.neighbours, ours.plane) == (others.neighbours, others.plane)),
             ("state", (ours.state, ours.own_state) == (others.state, others.own_state)),
             ("number of agents", len(ours.agents) == len(others.agents) or not sized_by_team),
         ):

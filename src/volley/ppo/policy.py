@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from volley.envs.spec import Spec
+from volley.envs.spec import Plane, Spec
 from volley.plugin import Array, Tensors
 from volley.ppo.geometry import Geometry
 from volley.ppo.library import NUMPY, Library
@@ -34,9 +34,10 @@ class Policy:
         self.own = spec.observation - spec.neighbours.count * spec.neighbours.width
         self.tags = self._kind_columns + self._slot_columns
         self.inputs = spec.observation + self.tags
-        self._geometry = Geometry(spec.points if geometry else [])
-        self.width = self._geometry.added + self.inputs  # of the features
-        self.measured = self._geometry.added + self.own  # the first so many are normalised
+        self._geometry = Geometry(spec.plane if geometry else Plane(), self.own)
+        self.measured = self._geometry.distances + self.own  # the first features: normalised ones
+        self._neighbours_at = self.measured + self._geometry.mirrors
+        self.width = self._neighbours_at + self.inputs - self.own  # of the features
         self.logits, self.reals = sum(spec.choices), spec.reals
         self.outputs = self.logits + 2 * self.reals
 
@@ -81,8 +82,9 @@ class Policy:
             return library.dense(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
         x = features
-        if self.own < self._observation:
+        if self.measured + self.tags < self.width:
             x = xp.concatenate([x[:, : self.measured], x[:, self.width - self.tags :]], axis=1)
+        if self.spec.neighbours.count:
             x = xp.concatenate([x, self._attend(layer, x, features, library)], axis=1)
         for index in range(self.layers):
             x = library.rectify(layer(f"trunk.{index}", x))
@@ -90,6 +92,7 @@ class Policy:
         if self.kinds > 1:
             x = x.reshape(-1, self.kinds, self.logits + self.reals)
             x = (x * self.kind_of(features)[:, :, None]).sum(1)
+        x = self._geometry.unmirrored(x, features[:, self.measured : self._neighbours_at], library)
         if not self.reals:
             return x
         noise = self._by_kind(weights["log_noise"], features) + xp.zeros_like(x[:, :1])
@@ -100,7 +103,7 @@ class Policy:
     ) -> Any:
         """Each head's mean of the neighbours, weighted by how much they matter to this agent."""
         xp, count, width = library.xp, self.spec.neighbours.count, self.spec.neighbours.width
-        seen = features[:, self.measured : self.width - self.tags].reshape(-1, width)
+        seen = features[:, self._neighbours_at : self.width - self.tags].reshape(-1, width)
         tokens = library.rectify(layer("neighbours.embed", seen))
         size = tokens.shape[1]
         tokens = tokens.reshape(-1, count, size)

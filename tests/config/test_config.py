@@ -4,11 +4,10 @@ from pathlib import Path
 import pytest
 
 from harness import config_of
-from volley import machine
-from volley.alphazero.config import Config
+from volley import machine, plugin
 from volley.config.recipe import parse_assignments, presets, read_recipe
 from volley.config.resolve import first_start, resume
-from volley.config.settings import setting_names
+from volley.config.settings import setting_names, within
 from volley.errors import BadInput
 
 TEXT = 'extends = "amazons6"\n\n[search]\nsimulations = 24  # café\n'
@@ -128,6 +127,6 @@ def test_cores_follow_a_containers_quota(tmp_path, quota, limited):
 
 def test_the_manual_lists_exactly_the_settings():
     manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    assert set(re.findall(r"^\| `([a-z_.]+)` \|", manual, re.MULTILINE)) == set(
-        setting_names(Config)
-    )
+    schemas = [plugin.part(algorithm, "config").Config for algorithm in plugin.algorithms()]
+    settings = {n for s in schemas for n in setting_names(s) if not within(n, s.DERIVED)}
+    assert set(re.findall(r"^\| `([a-z_.*]+)` \|", manual, re.MULTILINE)) == settings

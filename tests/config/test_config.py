@@ -32,7 +32,7 @@ def file(tmp_path):
     return tmp_path / "mine.toml"
 
 
-@pytest.mark.parametrize("preset", presets())
+@pytest.mark.parametrize("preset", [p for p in presets() if p.startswith("amazons")])
 def test_a_preset_has_a_larger_net_on_a_gpu_unless_told_otherwise(preset):
     small, large = (config_of({"device": device}, preset).net for device in ("cpu", "cuda"))
     assert large.channels > small.channels

@@ -14,7 +14,7 @@ class Library:
     xp: Any  # the module, for the functions that both have
     dense: Callable[[Any, Any, Any], Any]  # of rows, a weight and a bias
     rectify: Callable[[Any], Any]  # may overwrite
-    gather: Callable[[Any, Any], Any]  # by indices along the first axis
+    gather: Callable[[Any, Any], Any]  # from a matrix, by indices along its first axis
     contiguous: Callable[[Any], Any]
 
 
@@ -28,6 +28,6 @@ NUMPY = Library(
     np,
     dense=_dense,
     rectify=lambda x: np.maximum(x, 0, out=x),
-    gather=lambda x, indices: np.take_along_axis(x, indices, 0),
+    gather=lambda x, indices: x.take(indices * x.shape[1] + np.arange(x.shape[1])),
     contiguous=np.ascontiguousarray,
 )

@@ -52,9 +52,12 @@ class Stack:
         labels = [f"com.docker.compose.project={PROJECT}", f"com.docker.compose.service={service}"]
         return self.engine.containers.list(all=True, filters={"label": labels})
 
-    def get(self, url):
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
+    def get(self, url, body=None):
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, body) as answer:
             return answer.read()
+
+    def post(self, url, values):
+        return json.loads(self.get(url, json.dumps(values).encode()))
 
     def prometheus(self, path):
         return json.loads(self.get(f"http://127.0.0.1:9090/api/v1/{path}"))["data"]

@@ -23,7 +23,9 @@ build: .venv/.built
 
 train: .venv/.built
 	$(BIN)/volley train "$$PRESET" --minutes "$$MINUTES" --run "$$RUN" $(ON_DEVICE)
-	$(BIN)/volley match "$$RUN:100" greedy --games 40
+	@if $(BIN)/volley status "$$RUN" --json | grep -q '"algorithm": "alphazero"'; \
+	then set -x; $(BIN)/volley match "$$RUN:100" greedy --games 40; \
+	else set -x; $(BIN)/volley eval "$$RUN"; fi
 
 bench: .venv/.built .venv/.dev
 	$(BIN)/volley bench "$$PRESET" $(ON_DEVICE)

@@ -9,10 +9,12 @@ groups:
           summary: No game has been stored for over five minutes. See `docker compose logs learner`.
 
       # The stub has no work to do, and actors that wait for the learner are meant to.
+      # An env's policy is so small that its worker is never the busy one.
       - alert: WorkerStarved
         expr: >
           avg(rate(volley_worker_busy_seconds_total[5m])) < 0.3
-          unless on () (volley_device{device="stub"} or volley_bottleneck{role="learner"} == 1)
+          unless on () (volley_device{device="stub"} or volley_bottleneck{role="learner"} == 1
+                        or volley_statistic{name="env_steps"})
         for: 10m
         annotations:
           summary: The worker is idle most of the time. Add actors, or raise fleet.games.

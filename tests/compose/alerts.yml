@@ -15,6 +15,16 @@ tests:
     promql_expr_test:
       - { expr: ALERTS, eval_time: 2h, exp_samples: [] }
 
+  - name: healthy, in envs
+    interval: 1m
+    input_series:
+      - { series: volley_games_total, values: 0+2000x120 }
+      - { series: volley_worker_busy_seconds_total, values: 0+5x120 }
+      - { series: volley_weights_version, values: 0+200x120 }
+      - { series: 'volley_statistic{name="env_steps"}', values: 0+50000x120 }
+    promql_expr_test:
+      - { expr: ALERTS, eval_time: 2h, exp_samples: [] }
+
   - name: games stop, and so the worker idles
     interval: 1m
     input_series:

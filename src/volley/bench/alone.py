@@ -13,6 +13,7 @@ from volley.plugin import Evaluate, Group, Tensors
 
 _SEARCH_GAMES = 128
 _SAMPLE_GAMES = 24
+_MOST_SAMPLE_STEPS = 20_000
 
 
 class BareNet:
@@ -79,8 +80,13 @@ def simulations_per_game(config: RunConfig, evaluate: Evaluate) -> float:
     """From whole games. A short window of a fleet's time finishes too few of them to count."""
     group: Group = plugin.part(config.algorithm, "actor").group(config, 0)
     group.steer(_SAMPLE_GAMES, b"")
-    group.steer(0, b"")
-    outputs = next(iter(config.signatures().values())).outputs
+    if not config.IN_ENVS:  # envs stop at once, where games play on to their ends
+        group.steer(0, b"")
+    outputs, games = next(iter(config.signatures().values())).outputs, 0
     while request := group.request():
         group.deliver(evaluate(request.rows).astype(outputs.dtype), 1)
+        if config.IN_ENVS and (experience := group.collect()):
+            games += experience.games
+            if games >= 4 * _SAMPLE_GAMES or group.steps >= _MOST_SAMPLE_STEPS:
+                return group.steps / max(1, games)
     return group.steps / _SAMPLE_GAMES

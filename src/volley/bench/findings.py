@@ -7,6 +7,7 @@ import tomli_w
 from volley.bench.points import Point
 from volley.bench.sweep import MANY_ACTORS, NOISE, Measurements
 from volley.config.recipe import Recipe
+from volley.config.schema import RunConfig
 from volley.config.settings import nest
 from volley.fleet.bottleneck import find_bottleneck
 
@@ -23,10 +24,17 @@ def ratios(m: Measurements) -> dict[str, float | None]:
     }
 
 
-def limit(point: Point, cores: int) -> str:
+def limit(point: Point, cores: int, config: RunConfig | None = None) -> str:
     """One sentence on what holds back a fleet that is training."""
+    threads = None
+    if config and config.IN_ENVS:
+        threads = {"actor": point.actors, "learner": config.fleet.learner_threads}
     return find_bottleneck(
-        device=point.device, worker_busy=point.worker_busy, cpu=point.cpu, cores=cores
+        device=point.device,
+        worker_busy=point.worker_busy,
+        cpu=point.cpu,
+        cores=cores,
+        env_threads=threads,
     ).sentence
 
 

@@ -59,6 +59,8 @@ def sweep(
     chosen: Settings = {"device": config.device, "fleet.training": False}
     if config.device == "cpu":
         chosen["fleet.backend"] = net.backend  # so that no point runs the race again
+    # On-policy, the games in flight set the size of an update, and so how well it learns.
+    kept: Settings = {"fleet.games": config.fleet.games} if config.ON_POLICY else {}
 
     def noted(result: Point) -> Point:
         games = result.simulations_per_second / game_cost[result.device]
@@ -66,11 +68,11 @@ def sweep(
         return result
 
     def point(settings: Settings, windows: float = 1, warm_up: float = 0) -> Point:
-        trial = with_settings(recipe, chosen | settings)
+        trial = with_settings(recipe, chosen | settings | kept)
         return noted(measure(trial, windows * window, warm_up=warm_up))
 
     def beside(settings: Settings, yardstick: Callable[[], float]) -> tuple[Point, float]:
-        trial = with_settings(recipe, chosen | settings)
+        trial = with_settings(recipe, chosen | settings | kept)
         result, rate = measure_beside(trial, window / 2, yardstick, warm_up=window)
         return noted(result), rate
 
@@ -123,7 +125,7 @@ def sweep(
 
     top = max(stub_points[:-2], key=lambda point: point.evaluations_per_second)
     stub_best, search_rate = beside(on_stub | top.settings(), search)
-    peer = plugin.part(config.algorithm, "report").peer_rate(config, net.weights, 1.5 * window)
+    peer_rate = getattr(plugin.part(config.algorithm, "report"), "peer_rate", None)
     return Measurements(
         preset=recipe.name,
         machine=machine.describe(),
@@ -131,7 +133,7 @@ def sweep(
         bare_by_batch=bare,
         bare=best_bare,
         search=searches[search_rate],
-        peer=peer,
+        peer=peer_rate and peer_rate(config, net.weights, 1.5 * window),
         batch_sweep=batch_sweep,
         points=points,
         stub_points=stub_points,

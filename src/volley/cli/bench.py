@@ -70,7 +70,7 @@ def bench(
     settings, picture, figures = (out / f"{recipe.name}-tuned.{x}" for x in ("toml", "png", "json"))
     ratios = findings.ratios(measured)
     summary = {
-        "limit": findings.limit(measured.confirmed, int(measured.machine["cores"])),
+        "limit": findings.limit(measured.confirmed, int(measured.machine["cores"]), config),
         "topologies": findings.topologies(measured),
     }
     report = {
@@ -88,6 +88,10 @@ def bench(
         print(json.dumps(report))
         return
     print(*summary.values(), sep="\n")
+    if config.IN_ENVS:
+        rate = measured.confirmed.simulations_per_second
+        print(f"With training on, it takes {rate:,.0f} env steps a second.")
+        del ratios["peer_ratio"]
     for name, value in ratios.items():
         print(f"{name:22} {'needs the openspiel extra' if value is None else f'{value:.2f}'}")
     print(f"The plot is {picture}, and every figure is in {figures}.")

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
+from volley.cli.seeds import with_seeds
 from volley.errors import BadInput
 from volley.flags import Json
 from volley.plot.curves import CSV_OPENING, Axis, Curve, History, as_csv, curve
@@ -19,7 +20,8 @@ from volley.store.run import RunFolder
 
 commands = Typer()
 
-_DEFAULTS = ("elo", "loss/total", "games_per_second")  # the first that the runs have
+_DEFAULTS = ("elo", "return", "loss/total", "games_per_second")  # the first that the runs have
+_AXES: dict[str, Axis] = {"games": "games", "steps": "env_steps", "time": "minutes"}
 
 
 @commands.command()
@@ -30,10 +32,13 @@ def plot(
         Option(
             metavar="NAME",
             help="A metric, or a pattern such as 'loss/*'. Repeatable. "
-            "Default: elo, or else the total loss.",
+            "Default: elo or return, or else the total loss.",
         ),
     ] = None,
-    x: Annotated[Literal["games", "time"], Option("--x", help="The horizontal axis.")] = "games",
+    x: Annotated[
+        Literal["games", "steps", "time"] | None,
+        Option("--x", help="The horizontal axis. Default: env steps if there are any, or games."),
+    ] = None,
     out: Annotated[
         Path, Option(metavar="FILE", help="A .png or a .pdf. The CSV is written beside it.")
     ] = Path("plot.png"),
@@ -46,12 +51,15 @@ def plot(
     kind = out.suffix.lower().removeprefix(".")
     if kind not in ("png", "pdf"):
         raise BadInput(f"--out {out}: end the name in .png or .pdf. The CSV is written beside it.")
-    folders = list({path.resolve(): RunFolder(path) for path in runs}.values())
+    folders = list({path.resolve(): RunFolder(path) for path in with_seeds(runs)}.values())
     histories = {run: _history(run) for run in folders}
     metrics = _metrics(metric, histories)
     folders = [run for run in folders if any(line.keys() & metrics for line in histories[run])]
     groups = {str(run): [run] for run in folders} if separate else experiments(folders)
-    axis: Axis = "games" if x == "games" else "minutes"
+    stepless = [run for run in folders if not any("env_steps" in line for line in histories[run])]
+    if x == "steps" and stepless:
+        raise BadInput(f"--x steps: {stepless[0]} has no env steps. Give games or time.")
+    axis = _AXES[x or ("games" if stepless else "steps")]
     curves = [
         found
         for name in metrics

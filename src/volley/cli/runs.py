@@ -6,14 +6,18 @@ import shlex
 import signal
 import sys
 import time
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
 
 from rich.console import Console
 from typer import Option, Typer
 
 from volley.cli import options
+from volley.cli.seeds import seed_folders
 from volley.cli.view import LiveView, table
+from volley.config.recipe import Layer, Recipe
 from volley.errors import BadInput, Failure, Halt
 from volley.flags import Folder, Json
 from volley.fleet.clock import awake_clock
@@ -45,6 +49,12 @@ def train(
     run: options.Run = None,
     minutes: options.Minutes = None,
     seed: options.Seed = None,
+    seeds: Annotated[
+        str | None,
+        Option(
+            metavar="N,N...", help="Train these seeds in turn, for --minutes each, in DIR/seed-N."
+        ),
+    ] = None,
     actors: Annotated[int | None, Option(help="0 runs everything in one process.")] = None,
     dispatchers: Annotated[
         int | None, Option(help="0 sends actors straight to the worker.")
@@ -68,23 +78,70 @@ def train(
     }
     recipe = options.recipe_of(source, assignments, dict(flags))
     exporter = _exporter(metrics)
-    opened = open_run(recipe, run, minutes=minutes, origin=origin)
+    if seeds is None:
+        opened = open_run(recipe, run, minutes=minutes, origin=origin)
+        printed = _public(_train(opened, exporter, StopRequest(), deadline))
+    elif "seed" in recipe.flags.settings:
+        raise BadInput("Give either --seed or --seeds.")
+    else:
+        parent = run or Path("runs", f"{recipe.name}-seeds")
+        finals = _train_seeds(recipe, seed_folders(seeds, parent), minutes, origin, exporter)
+        printed = {"runs": [_public(final) for final in finals]}
+        print(f"To see the curves: volley plot {shlex.quote(str(parent))}", file=sys.stderr)
+    if as_json:
+        print(json.dumps(printed))
+
+
+def _train_seeds(
+    recipe: Recipe,
+    folders: dict[int, RunFolder],
+    minutes: float | None,
+    origin: str | None,
+    exporter: Exporter,
+) -> Iterator[Status]:
+    """Each until it has trained for `minutes` over all its starts, or else to its horizon."""
+    stop = StopRequest()
+    for seed, folder in folders.items():
+        if stop:
+            return
+        flags = Layer(recipe.flags.source, recipe.flags.settings | {"seed": seed})
+        opened = open_run(replace(recipe, flags=flags), folder.path, minutes=minutes, origin=origin)
+        wanted = 60 * (minutes or opened.config.horizon_minutes)
+        if (left := wanted - last_written(folder).seconds) > 0:
+            _train(opened, exporter, stop, awake_clock()() + left, seconds=wanted)
+        else:
+            print(f"{folder} has trained for {wanted / 60:g} minutes already.", file=sys.stderr)
+        os.close(opened.lock)
+        yield read_status(folder)
+
+
+def _train(
+    opened: OpenRun,
+    exporter: Exporter,
+    stop: StopRequest,
+    deadline: float | None,
+    seconds: float | None = None,
+) -> Status:
+    """Until the deadline. With `seconds` of training to reach, that is only an estimate."""
     exporter.source = lambda: of_fleet(last_written(opened.folder))
-    stop, clock, notes = StopRequest(), awake_clock(), NewNotes(opened.folder)
+    clock, notes = awake_clock(), NewNotes(opened.folder)
     note_warnings(opened.folder)
 
     with dashboard(opened.folder) as page, LiveView(redraws=opened.config.fleet.actors > 0) as view:
         view.say(". ".join(opened.notes) + ". Ctrl-C saves and stops.")
         view.say(f"The dashboard is at {page}, and the metrics at {exporter.url}")
-        view_at = 0.0
+        view_at = trained = 0.0
 
         def going() -> bool:
-            nonlocal view_at
+            nonlocal view_at, trained
             if (now := clock()) >= view_at:
                 view_at = now + _VIEW_SECONDS
                 note_sleep(opened.folder)
                 view.say(*notes.take())
-                view.show(read_status(opened.folder, opened.config))
+                view.show(current := read_status(opened.folder, opened.config))
+                trained = current.seconds
+            if seconds is not None:
+                return not stop and trained < seconds
             return not stop and (deadline is None or now < deadline - _STOPPING_SECONDS)
 
         launcher = _train_on_fleet if opened.config.fleet.actors else _train_alone
@@ -99,8 +156,7 @@ def train(
             (opened.folder / "launch.json").unlink(missing_ok=True)
         view.show(final := read_status(opened.folder), last=True)
     view.say(f"Saved in {opened.folder}. To resume: {_command()}")
-    if as_json:
-        _print_json(final)
+    return final
 
 
 def _exporter(address: str | None) -> Exporter:
@@ -143,11 +199,11 @@ def _command() -> str:
     return shlex.join([program, *sys.argv[1:]])
 
 
-def _print_json(status: Status) -> None:
+def _public(status: Status) -> dict[str, Any]:
     internal = {"latencies", "worker_seconds", "actor_seconds", "busy_seconds", "services"}
-    internal |= {"batch_sizes", "cpu_seconds", "steps_taken"}
+    internal |= {"batch_sizes", "cpu_seconds", "steps_taken", "in_envs"}
     services = [{"role": process.role, "pid": process.pid} for process in status.services]
-    print(json.dumps(status.model_dump(exclude=internal) | {"services": services}))
+    return status.model_dump(exclude=internal) | {"services": services}
 
 
 @commands.command()
@@ -155,7 +211,7 @@ def status(run: Folder, as_json: Json = False) -> None:
     """Show how a live or stopped run is doing."""
     current = read_status(RunFolder(run))
     if as_json:
-        _print_json(current)
+        print(json.dumps(_public(current)))
     else:
         Console().print(table(current))
 
@@ -180,4 +236,4 @@ def stop(run: Folder, as_json: Json = False) -> None:
     done = "is saved and stopped" if launch else "is not running"
     print(f"{folder} {done}. To resume, give its training command again.", file=sys.stderr)
     if as_json:
-        _print_json(read_status(folder))
+        print(json.dumps(_public(read_status(folder))))

@@ -55,6 +55,8 @@ def _life(role: str, *, supervised: bool, auto_restarted: bool) -> Iterator[Stop
     stop, record, on_purpose = StopRequest(), StartRecord(role), False
     if supervised:
         stop_with_supervisor()
+    if supervised or auto_restarted:
+        sys.breakpointhook = _no_debugger
     try:
         if auto_restarted and not record.begin():
             raise Halt(f"The {role} ended soon after each of its last {MOST_FALSE_STARTS} starts.")
@@ -75,6 +77,10 @@ def _life(role: str, *, supervised: bool, auto_restarted: bool) -> Iterator[Stop
     finally:
         if auto_restarted and on_purpose:
             record.clear()
+
+
+def _no_debugger(*_: object, **__: object) -> None:
+    raise BadInput("A breakpoint was reached in a service, which has no terminal. Add --actors 0.")
 
 
 def _serve(role: str) -> Any:

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from volley.cli.seeds import with_seeds
 from volley.flags import Json
 from volley.fleet.lifetime import stop_with_supervisor
 from volley.store.run import RunFolder
@@ -31,7 +32,7 @@ def ui(
 
     from volley.web.server import serve
 
-    runs = [RunFolder(folder) for folder in folders]
+    runs = [RunFolder(folder) for folder in with_seeds(folders)]
     for run in runs:
         if not (wait and run.is_vacant()):
             run.config()

@@ -16,6 +16,7 @@ from volley.fleet.status import Status
 
 _LINE_SECONDS = 10.0
 _RATING = ("elo", "elo_low", "elo_high")
+_APART = (*_RATING, "return", "env_steps")  # statistics that have a row of their own
 
 
 def clock(seconds: float) -> str:
@@ -26,7 +27,7 @@ def clock(seconds: float) -> str:
 
 def _figures(figures: dict[str, float]) -> str:
     return ", ".join(
-        f"{name.replace('_', ' ')} {value:,.{0 if value >= 100 else 3}f}"
+        f"{name.replace('_', ' ')} {value:,.{0 if abs(value) >= 100 else 3}f}"
         for name, value in figures.items()
     )
 
@@ -42,6 +43,10 @@ def _rating(status: Status) -> str:
     return "Elo {:.0f} ({:.0f} to {:.0f})".format(*(status.statistics[name] for name in _RATING))
 
 
+def _some(status: Status, *names: str) -> dict[str, float]:
+    return {name: status.statistics[name] for name in names if name in status.statistics}
+
+
 def _memory(status: Status) -> str:
     used = sum(load.rss_mb for load in status.roles.values())
     return f"{used:,.0f} MB, with a budget of {status.memory_budget_mb:,}" if used else ""
@@ -51,27 +56,34 @@ def line(status: Status) -> str:
     losses = f" | loss: {_figures(status.losses)}" if status.losses else ""
     losses += f" | {rating}" if (rating := _rating(status)) else ""
     stub = " (stub)" if status.device == "stub" else ""
-    return (
-        f"{_time(status)} | {status.games:,} games"
-        f" | {status.evaluations_per_second:,.0f} evaluations/s{stub}"
-        f" | mean batch {status.mean_batch:.0f} | weights version {status.weights_version}{losses}"
+    work = (
+        f"{status.games:,} games | {status.evaluations_per_second:,.0f} evaluations/s{stub}"
+        f" | mean batch {status.mean_batch:.0f}"
     )
+    if status.in_envs:
+        work = f"{status.rows:,} env steps, {status.simulations_per_second:,.0f}/s{stub}"
+        work += f" | {figures}" if (figures := _figures(_some(status, "return", "lag"))) else ""
+    return f"{_time(status)} | {work} | weights version {status.weights_version}{losses}"
 
 
 def table(status: Status) -> Table:
     roles = Counter(process.role for process in status.services)
     backend = f" ({status.backend})" if status.backend not in ("", status.device) else ""
+    games = "episodes" if status.in_envs else "games"
+    steps = f"{status.rows:,} ({status.simulations_per_second:,.0f} a second)"
     rows = {
         "run": f"{status.run}, {'live' if status.live else 'stopped'}, on {status.device}{backend}",
         "time": _time(status),
         "services": ", ".join(f"{count} {role}" for role, count in roles.items()),
-        "games": f"{status.games:,} ({status.games_per_second:,.1f} a second)",
+        games: f"{status.games:,} ({status.games_per_second:,.1f} a second)",
+        "env steps": steps if status.in_envs else "",
         "evaluations": f"{status.evaluations:,} ({status.evaluations_per_second:,.0f} a second)",
         "mean batch": f"{status.mean_batch:.0f}",
         "weights": f"version {status.weights_version}, after {status.train_steps:,} steps",
         "losses": _figures(status.losses),
         "rating": _rating(status),
-        "play": _figures({k: v for k, v in status.statistics.items() if k not in _RATING}),
+        "return": _figures(_some(status, "return")).removeprefix("return "),
+        "play": _figures({k: v for k, v in status.statistics.items() if k not in _APART}),
         "memory": _memory(status),
         "limit": status.limit,
         "halted": "" if status.live else status.halted,

@@ -82,6 +82,8 @@ class RunConfig(Section):
     If so it is counted but not stored, every step's weights are published, and a group of games
     that has sent some waits until the learner takes it.
     """
+    IN_ENVS: ClassVar[bool] = False
+    """Whether to call its games episodes, and its rows and simulations env steps."""
 
     algorithm: str
     seed: int = Field(default=0, ge=0, lt=1 << 63)

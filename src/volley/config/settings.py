@@ -83,7 +83,8 @@ def validate_section(
         key = next((key for key in settings if within(place, (key,))), None)
         reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
         if first["type"] == "missing":
-            reason = f"{prefix}{place} must be given"
+            needed = next((name for name in names if within(name, (place,))), place)
+            reason = f"{prefix}{needed} must be given"
         stated = f"{prefix}{key} = {settings[key]!r} is not allowed: " if key else ""
         raise _refusal(f"{stated}{reason}.", sources.get(key or place)) from None
 

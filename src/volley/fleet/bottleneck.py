@@ -6,6 +6,10 @@ from typing import NamedTuple
 
 _SATURATED = 0.85
 _CROWDED, _CROWDED_OUT = 0.95, 0.7
+_OUT_OF_THREADS = {
+    "actor": "The env is the limit, with {} in use, so try more --actors.",
+    "learner": "Training is the limit, with {} in use, so try more fleet.learner_threads.",
+}
 
 
 class Bottleneck(NamedTuple):
@@ -21,10 +25,12 @@ def find_bottleneck(
     cores: int,
     held: bool = False,
     machine_busy: float = 0,
+    env_threads: Mapping[str, int] | None = None,
 ) -> Bottleneck:
     """`cpu` has the cores in use by role, and `held` says that the actors wait for the learner.
 
     `machine_busy` is the share of the whole machine's time that is in use, by any program.
+    `env_threads` is for a run in envs: the cores that its actors and its learner can use.
     """
     used = sum(cpu.values())
     if held:
@@ -36,6 +42,9 @@ def find_bottleneck(
         gets = f"{used:.1f} of {cores} cores"
         if machine_busy >= _CROWDED and used < _CROWDED_OUT * cores:
             return Bottleneck("", f"Other programs are the limit: the run gets only {gets}.")
+        for role, threads in (env_threads or {}).items():
+            if cpu.get(role, 0) >= _SATURATED * threads:
+                return Bottleneck(role, _OUT_OF_THREADS[role].format(gets))
         if worker_busy >= _SATURATED:
             return Bottleneck(
                 "gpu_worker", f"The worker's threads are the limit, with {gets} in use."
@@ -53,6 +62,7 @@ def find_bottleneck(
             f"training {share['learner']:.0%}, with {used:.1f} of {cores} cores in use.",
         )
     busiest = max("actor", "dispatcher", key=share.__getitem__)
-    work = "The search" if busiest == "actor" else "Dispatching"
+    work = "The env" if env_threads else "The search"
+    work = work if busiest == "actor" else "Dispatching"
     taken = f"{busiest}s take {share[busiest]:.0%} of {used:.1f} busy cores"
     return Bottleneck(busiest, f"{work} is the limit: {taken}.")

@@ -25,6 +25,7 @@ _METRICS_SECONDS = 5.0
 class StatusWriter:
     def __init__(self, run: RunFolder, config: RunConfig) -> None:
         self._run, self._clock, self._cores = run, awake_clock(), machine.cores()
+        self._config = config
         fresh = {"device": config.device, "memory_budget_mb": memory_budget_mb(config)}
         self.status = last_written(run).model_copy(update=vars(Pulse()) | fresh | {"halted": ""})
         self._history: deque[tuple[float, Status]] = deque()
@@ -77,6 +78,8 @@ class StatusWriter:
             used = status.cpu_seconds.get(role, 0) - earlier.cpu_seconds.get(role, 0)
             load.cores = used / seconds
         if "actor" in status.roles:
+            threads = {"actor": status.roles["actor"].count}
+            threads["learner"] = self._config.fleet.learner_threads
             status.bottleneck, status.limit = find_bottleneck(
                 device=status.device,
                 worker_busy=status.worker_busy,
@@ -84,4 +87,5 @@ class StatusWriter:
                 cores=self._cores,
                 held=held,
                 machine_busy=psutil.cpu_percent() / 100,
+                env_threads=threads if self._config.IN_ENVS else None,
             )

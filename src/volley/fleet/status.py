@@ -35,6 +35,7 @@ class Pulse(BaseModel):
 class Status(Traffic, Pulse):
     run: str = ""
     algorithm: str = ""
+    in_envs: bool = False  # as `RunConfig.IN_ENVS`
     device: str = ""
     backend: str = ""
     live: bool = False
@@ -94,6 +95,7 @@ def last_written(run: RunFolder) -> Status:
 def read_status(run: RunFolder, config: RunConfig | None = None) -> Status:
     config, status, launch = config or run.config(), last_written(run), read_launch(run)
     status.run, status.algorithm, status.device = str(run), config.algorithm, config.device
+    status.in_envs = config.IN_ENVS
     # A process elsewhere cannot be looked up. The learner's word stands while that is fresh.
     here, fresh = socket.gethostname(), bool(status.services) and _just_written(run)
     known = [*status.services, *([launch.owner, *launch.children] if launch else [])]

@@ -13,7 +13,7 @@ from volley.plugin import Array
 
 History = Sequence[Mapping[str, float]]
 """A run's lines of metrics, oldest first."""
-Axis = Literal["games", "minutes"]
+Axis = Literal["games", "env_steps", "minutes"]
 
 CSV_OPENING = "metric,curve,"
 _MOST_POINTS = 1000  # in a mean over several runs
@@ -49,7 +49,7 @@ def series(history: History, metric: str, axis: Axis) -> Series | None:
     for line in history:
         if not math.isfinite(value := line.get(metric, math.nan)):
             continue
-        x = line["games"] if axis == "games" else line["seconds"] / 60
+        x = line["seconds"] / 60 if axis == "minutes" else line.get(axis, 0)
         # After a crash, training time goes back to the checkpoint's, and what lay beyond is void.
         while points and points[-1][0] >= x:
             points.pop()

@@ -32,7 +32,7 @@ def experiments(runs: Sequence[RunFolder]) -> dict[str, list[RunFolder]]:
 def _chosen(run: RunFolder) -> Settings:
     """The settings that make it the experiment that it is."""
     manifest = run.manifest()
-    settings = flatten(manifest.resolved().config.model_dump())
-    ignored = (*_INCIDENTAL, *manifest.sized)
+    settings = flatten((config := manifest.resolved().config).model_dump())
+    ignored = (*_INCIDENTAL, *manifest.sized, *config.DERIVED)
     chosen = {key: value for key, value in settings.items() if not within(key, ignored)}
     return chosen | {"from": manifest.origin is not None}

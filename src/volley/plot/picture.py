@@ -13,7 +13,7 @@ from matplotlib.ticker import StrMethodFormatter
 
 from volley.plot.curves import Axis, Curve
 
-_AXES = {"games": "games", "minutes": "training time (minutes)"}
+_AXES = {"games": "games", "env_steps": "env steps", "minutes": "training time (minutes)"}
 _FEW_POINTS = 30  # get markers, without which a lone point would not show
 
 

@@ -53,6 +53,7 @@ class PpoConfig(RunConfig):
     FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "net", "ppo.optimizer", "spec")
     DERIVED: ClassVar[tuple[str, ...]] = ("spec",)
     ON_POLICY: ClassVar[bool] = True
+    IN_ENVS: ClassVar[bool] = True
 
     net: Net = Net()
     ppo: Training = Training()

@@ -25,13 +25,18 @@ def note(run: RunFolder, text: str) -> None:
 
 
 def note_warnings(run: RunFolder) -> None:
-    """Sends this process's warnings to the run's own log, where `volley train` shows them."""
+    """Sends this process's warnings to the run's own log, where `volley train` shows them.
+
+    They no longer go to that of a run which this process trained earlier.
+    """
 
     class Notes(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             note(run, record.getMessage())
 
-    logging.getLogger("volley").addHandler(Notes(logging.WARNING))
+    logger, notes = logging.getLogger("volley"), Notes(logging.WARNING)
+    notes.name = "notes"
+    logger.handlers = [*(h for h in logger.handlers if h.name != notes.name), notes]
 
 
 class NewNotes:

@@ -8,15 +8,16 @@ const figure = (label, value, aside) =>
   html("div", {}, html("dt", {}, label), html("dd", {}, value, aside && html("small", {}, aside)));
 
 function headline(status) {
-  const { elo, elo_low: low, elo_high: high } = status.statistics;
+  const { elo, elo_low: low, elo_high: high, return: earned } = status.statistics;
   const left = status.seconds_left === null ? null : `${clock(status.seconds_left)} left`;
   return html(
     "dl",
     { class: "headline" },
     elo != null &&
       figure("Rating", whole(elo), high == null ? null : `± ${whole((high - low) / 2)}`),
+    earned != null && figure("Return", short(earned)),
     figure("Trained", clock(status.seconds), left),
-    figure("Games", short(status.games)),
+    status.in_envs ? figure("Env steps", short(status.rows)) : figure("Games", short(status.games)),
     figure("Training steps", short(status.train_steps)),
   );
 }

@@ -25,7 +25,7 @@ function work(status) {
   const busy = status.live ? status.worker_busy : mean(status.busy_seconds, status.worker_seconds);
   const batch = status.live ? status.mean_batch : mean(status.evaluations, status.batches);
   return {
-    actor: [short(rate("simulations")), "simulations/s"],
+    actor: [short(rate("simulations")), status.in_envs ? "env steps/s" : "simulations/s"],
     dispatcher: [short(batch), "mean batch"],
     gpu_worker: [percent(busy ?? 0), "busy"],
     learner: [short(rate("train_steps")), "steps/s"],
@@ -93,6 +93,6 @@ export function fleetPicture(status, planned) {
       gapLabel(2, `v${status.weights_version}`, "weights"),
     ],
     flow(games, end, BOTTOM + 1, -90),
-    text("rate", WIDTH / 2, low + 20, `${doing.games} games/s`),
+    text("rate", WIDTH / 2, low + 20, `${doing.games} ${status.in_envs ? "episodes" : "games"}/s`),
   );
 }

@@ -20,11 +20,12 @@ export function clock(seconds) {
   return hours ? `${hours}:${two(minutes)}:${two(all % 60)}` : `${minutes}:${two(all % 60)}`;
 }
 
-/** `loss/first_move` as "First move". */
+/** `loss/first_move` as "First move", and `reward/bumps` as "Reward: bumps". */
 export function title(name) {
   const words = name
-    .split("/")
-    .at(-1)
+    .replace(/^(loss|rss_mb)\//, "")
+    .replaceAll("/", ": ")
+    .replace(/^kl$/, "KL")
     .replace("_per_second", "/s")
     .replaceAll("_", " ")
     .replace("gpu", "GPU");

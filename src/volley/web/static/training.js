@@ -8,10 +8,16 @@ import { get } from "./request.js";
 
 const HISTORY_MS = 5000; // as often as a learner adds a line
 const WIDEST = 5; // charts in a row; more are shared evenly among rows
-const RATING = "elo";
+// The large chart shows the first of these for runs in envs, and the second for the rest.
+const LEADS = {
+  return: { title: "Return", empty: "No episode has ended so far" },
+  elo: { title: "Rating (Elo)", format: whole, empty: "No ratings so far" },
+};
+const IN_ENVS = { simulations_per_second: "Env steps/s", games_per_second: "Episodes/s" };
 const AXES = {
   seconds: { label: "Training time", format: clock, time: true },
   games: { label: "Games", format: short },
+  env_steps: { label: "Env steps", format: short },
 };
 
 // A metric goes under the first heading that takes it. The status's running totals get no chart.
@@ -28,7 +34,10 @@ const SECTIONS = [
     fromZero: true,
     format: megabytes,
   },
-  { heading: "Statistics", takes: (name, totals) => !(name in totals) && !name.startsWith(RATING) },
+  {
+    heading: "Statistics",
+    takes: (name, totals) => !(name in totals) && !/^(elo.*|return|env_steps)$/.test(name),
+  },
 ];
 
 export class Training {
@@ -39,10 +48,10 @@ export class Training {
   #charts = new Map();
   #cards = html("div", { class: "runs" });
   #sections = html("div");
-  #rating = new Chart({ title: "Rating (Elo)", format: whole, empty: "No ratings so far" });
+  #overview = html("div", { class: "overview" }, this.#cards);
+  #choices = html("div", { class: "axis segments" });
 
   constructor() {
-    this.#rating.element.classList.add("rating");
     const choice = ([axis, { label }]) => {
       const onchange = () => {
         this.#axis = axis;
@@ -51,18 +60,13 @@ export class Training {
       const checked = axis === this.#axis;
       return html(
         "label",
-        {},
+        { "data-axis": axis },
         html("input", { type: "radio", name: "axis", checked, onchange }),
         label,
       );
     };
-    this.element = html(
-      "div",
-      {},
-      html("div", { class: "overview" }, this.#cards, this.#rating.element),
-      html("div", { class: "axis segments" }, Object.entries(AXES).map(choice)),
-      this.#sections,
-    );
+    put(this.#choices, Object.entries(AXES).map(choice));
+    this.element = html("div", {}, this.#overview, this.#choices, this.#sections);
   }
 
   async show(runs) {
@@ -89,12 +93,14 @@ export class Training {
       low: history[`${name}_low`],
       high: history[`${name}_high`],
     });
-    return this.#histories.map(line).filter(({ y }) => y);
+    return this.#histories.map(line).filter(({ x, y }) => x && y);
   }
 
-  #chart(name, { format, fromZero }) {
+  #chart(name, options) {
     if (!this.#charts.has(name)) {
-      this.#charts.set(name, new Chart({ title: title(name), format, fromZero }));
+      const inEnvs = this.#runs.every((run) => run.status?.in_envs);
+      const heading = (inEnvs && IN_ENVS[name]) || title(name);
+      this.#charts.set(name, new Chart({ title: heading, ...options }));
     }
     const chart = this.#charts.get(name);
     chart.draw(this.#lines(name), AXES[this.#axis]);
@@ -102,7 +108,13 @@ export class Training {
   }
 
   #draw() {
-    this.#rating.draw(this.#lines(RATING), AXES[this.#axis]);
+    const kinds = new Set(this.#runs.flatMap(({ status }) => (status ? [status.in_envs] : [])));
+    const leads = [...kinds].map((inEnvs) => (inEnvs ? "return" : "elo"));
+    const large = leads.map((name) => this.#chart(name, LEADS[name]));
+    for (const element of large) element.classList.add("rating");
+    put(this.#overview, this.#cards, large);
+    this.#choices.querySelector("[data-axis=games]").hidden = !kinds.has(false);
+    this.#choices.querySelector("[data-axis=env_steps]").hidden = !kinds.has(true);
     const totals = Object.assign({}, ...this.#runs.map((run) => run.status));
     const names = [...new Set(this.#histories.flatMap(Object.keys))];
     const section = (kind) => {

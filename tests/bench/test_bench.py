@@ -1,12 +1,15 @@
+import re
 from dataclasses import replace
 
 import pytest
 
-from harness import volley_json
+from harness import config_of, volley_json
+from volley.bench.alone import simulations_per_game
 from volley.bench.findings import dispatchers_pay_from, limit
 from volley.bench.points import Point, measure
 from volley.bench.sweep import leanest_of_the_fastest
 from volley.config.recipe import read_recipe
+from volley.nets.stub import StubModel
 
 POINT = Point("cpu", True, 1, 0, 2, 64, 256, 2, 1000, 1000, 100, 1, 2, 0.5, {}, {})
 
@@ -40,6 +43,23 @@ def test_the_best_setting_is_the_leanest_of_those_that_tie():
 )
 def test_the_limit_is_named(changes, cause):
     assert limit(replace(POINT, **changes), cores=2).startswith(cause)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "cores", "sentence"),
+    [
+        ({"actor": 1.0, "learner": 0.2}, 8, "The env is the limit, with 1.2 of 8 .* more --actors"),
+        ({"actor": 0.2, "learner": 1.0}, 8, "Training is the limit"),
+        ({"actor": 0.8, "learner": 0.2}, 1, "The env is the limit: actors take 80%"),
+    ],
+)
+def test_the_limit_of_a_run_in_envs_is_named(cpu, cores, sentence):
+    assert re.match(sentence, limit(replace(POINT, cpu=cpu), cores, config_of(preset="spread")))
+
+
+def test_an_episode_of_simple_spread_costs_its_25_steps():
+    config = config_of(preset="spread")
+    assert simulations_per_game(config, StubModel(config.signatures()["policy"])) == 25
 
 
 def test_a_point_is_measured_on_real_processes():

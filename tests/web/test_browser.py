@@ -8,12 +8,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from dashboard import new_run, run_of_another_algorithm, run_with_a_net, served
 from harness import PATIENCE
+from user_envs import untrained_run
 from volley.fleet.process import Process
 from volley.fleet.status import Launch, Status
 from volley.store.metrics import MetricsLog
 
 pytestmark = pytest.mark.slow
 
+COUNTER = "user_envs:Counter"
 MARKUP = "<img src=x onerror=alert(1)>"
 QUIET = [
     "--disable-gpu",
@@ -175,6 +177,38 @@ def test_runs_are_shown_side_by_side_under_their_names_as_text(page, url):
     expect(page.locator(".rating")).to_contain_text("2:00")
     page.locator(".axis").get_by_text("Games").click()
     expect(page.locator(".rating")).to_contain_text("2,000")
+
+
+def test_a_run_in_an_env_leads_with_its_return_and_replays_episodes(page, tmp_path):
+    runs = [untrained_run(tmp_path / "a", "simple_spread"), untrained_run(tmp_path / "b", COUNTER)]
+    log = MetricsLog(runs[0], 1 << 20)
+    for n in range(4):
+        losses = {f"loss/{name}": 1 for name in ("value", "entropy", "kl")}
+        log.record(
+            {"games": n, "seconds": n, "env_steps": 1000 * n, "return": n - 10, "lag": 1, **losses}
+        )
+    log.close()
+
+    def centre():
+        script = "c => [...c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data]"
+        return page.locator("canvas").evaluate(script)
+
+    with served(*runs) as client:
+        page.goto(client.url)
+        expect(page.locator(".rating figcaption")).to_have_text("Return-7")
+        expect(page.locator("section h3")).to_have_text(["Value", "Entropy", "KL", "Lag"])
+        page.locator(".axis").get_by_text("Env steps").click()
+        expect(page.locator(".rating")).to_contain_text("3,000")
+
+        page.get_by_role("link", name="Replay").click()
+        expect(page.locator(".counter")).to_have_text(re.compile("[1-9].* / 25"))  # by itself
+        expect(page.locator(".replay dl")).to_contain_text("Coverage")
+        page.get_by_label("Run", exact=True).select_option(label="b")
+        expect(page.locator(".counter")).to_have_text(re.compile(" / 3"))
+        press(page, "Pause")
+        page.get_by_label("Step", exact=True).fill("2")
+        expect(page.locator(".counter")).to_have_text("2 / 3")
+        assert centre() == [100, 100, 100, 255]
 
 
 def test_another_algorithms_view_needs_no_change_to_the_shell(page, url):

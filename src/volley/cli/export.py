@@ -30,7 +30,7 @@ def export(
     ] = 6000,
     as_json: Json = False,
 ) -> None:
-    """Write a run's player as a file that needs no Volley."""
+    """Write a run's player or policy as a file that needs no Volley."""
     if distil_steps < 1:
         raise BadInput(f"--distil-steps {distil_steps}: give a number above 0.")
     run, version = find_weights(name)

@@ -27,7 +27,7 @@ def ui(
     inherit: Annotated[int | None, Option(hidden=True)] = None,  # a socket of `volley train`
     as_json: Json = False,
 ) -> None:
-    """Serve the dashboard: watch runs, compare them, and play against them."""
+    """Serve the dashboard: watch runs, compare them, and play against them or replay them."""
     import asyncio
 
     from volley.web.server import serve

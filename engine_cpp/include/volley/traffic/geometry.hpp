@@ -1,0 +1,107 @@
+// Points, boxes, and the frames in which a driver sees them. Metres, with y to the left of x.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace volley::traffic {
+
+constexpr float kFar = 1e4f;  // the distance to something that is not there
+
+constexpr float square(float x) { return x * x; }
+constexpr float clip(float x, float low, float high) { return std::min(std::max(x, low), high); }
+
+// A point, or a direction as the unit vector (cos, sin).
+struct Vec {
+  float x = 0, y = 0;
+
+  Vec operator+(Vec other) const { return {x + other.x, y + other.y}; }
+  Vec operator-(Vec other) const { return {x - other.x, y - other.y}; }
+  Vec operator*(float factor) const { return {x * factor, y * factor}; }
+  float dot(Vec other) const { return x * other.x + y * other.y; }
+  Vec left() const { return {-y, x}; }
+  Vec turned(Vec by) const { return by * x + by.left() * y; }
+  Vec seen_along(Vec axis) const { return {dot(axis), dot(axis.left())}; }
+};
+
+struct Pose {
+  Vec at, heading{1, 0};
+};
+
+struct Box {
+  Pose pose;
+  float length, width;
+
+  // How far it reaches from its centre along an axis.
+  float reach(Vec axis) const {
+    const Vec own = axis.seen_along(pose.heading);
+    return (length * std::abs(own.x) + width * std::abs(own.y)) / 2;
+  }
+
+  // Anticlockwise from the front left.
+  Vec corner(int index) const {
+    const Vec own{index == 0 || index == 3 ? length : -length, index < 2 ? width : -width};
+    return pose.at + own.turned(pose.heading) * 0.5f;
+  }
+};
+
+// Two rectangles are apart exactly if one of their sides separates them.
+inline bool overlap(const Box& a, const Box& b) {
+  const Vec apart = b.pose.at - a.pose.at;
+  for (Vec axis : {a.pose.heading.left(), a.pose.heading, b.pose.heading.left(), b.pose.heading}) {
+    if (std::abs(apart.dot(axis)) >= a.reach(axis) + b.reach(axis)) return false;
+  }
+  return true;
+}
+
+// A frame maps a pose to one whose x runs along a lane, and whose y is the offset from its middle.
+struct Straight {
+  Pose origin;
+
+  Pose operator()(const Pose& pose) const {
+    return {(pose.at - origin.at).seen_along(origin.heading),
+            pose.heading.seen_along(origin.heading)};
+  }
+};
+
+// The frame of a lane that bends. Its first and last pieces go on without end.
+class Winding {
+ public:
+  Winding() = default;
+
+  explicit Winding(const std::vector<Vec>& points) {
+    for (size_t i = 1; i < points.size(); ++i) {
+      const Vec step = points[i] - points[i - 1];
+      const float length = std::sqrt(step.dot(step));
+      if (length > 0.01f) pieces_.push_back({{{points[i - 1], step * (1 / length)}}, length});
+    }
+  }
+
+  bool empty() const { return pieces_.empty(); }
+  void start_at(Vec point) { start_ += (*this)({point}).at.x; }
+
+  Pose operator()(const Pose& pose) const {
+    Pose best;
+    float nearest = INFINITY, before = -start_;
+    for (const Piece& piece : pieces_) {
+      const Pose own = piece.frame(pose);
+      const float beyond = own.at.x - clip(own.at.x, 0, piece.length);
+      const float distance = square(beyond) + square(own.at.y);
+      if (distance < nearest) nearest = distance, best = {own.at + Vec{before, 0}, own.heading};
+      before += piece.length;
+    }
+    return best;
+  }
+
+ private:
+  struct Piece {
+    Straight frame;
+    float length;
+  };
+
+  std::vector<Piece> pieces_;
+  float start_ = 0;
+};
+
+}  // namespace volley::traffic

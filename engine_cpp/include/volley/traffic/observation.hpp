@@ -1,0 +1,169 @@
+// The rows that the actor and the critic read. docs/vehicles.md lists their numbers, which are of
+// about unit size, and 0 for what is not there.
+#pragma once
+
+#include "volley/traffic/radio.hpp"
+#include "volley/traffic/sensors.hpp"
+
+namespace volley::traffic {
+
+constexpr int kSensed = 11 + 8 + 5 + 6 * 7 + 1 + 4 * 4;  // itself, lanes, signal, vehicles
+constexpr int kMessage = 10;
+constexpr int kMostNeighbours = 32;
+
+// 1 at no distance, and 0 from `range` on.
+inline float closeness(float distance, float range) { return clip(1 - distance * (1 / range), 0, 1); }
+
+// The share of its brakes that a vehicle needs.
+inline float urgency(const Vehicle& ego, float closing, float distance) {
+  return std::min(braking_needed(closing, distance) / ego.build.braking, 1.5f);
+}
+
+// From the side of a vehicle to the line that it must not cross.
+inline float room(const Vehicle& ego, Lane side) {
+  const Place& place = ego.place;
+  const float edge = place.lane_width * (place.ends[side] > 0 ? 1.5f : 0.5f);
+  return edge - float(side - kOwn) * place.offset - ego.half_span();
+}
+
+class Row {
+ public:
+  explicit Row(float* out) : out_(out) {}
+
+  template <class... Numbers>
+  void put(Numbers... numbers) {
+    ((*out_++ = float(numbers)), ...);
+  }
+
+  void skip(int count) { out_ = std::fill_n(out_, count, 0.f); }
+
+  void put_surroundings(const Vehicle& ego, const View& view) {
+    put_vehicle(ego);
+    put_road(ego);
+    for (int lane : {kRight, kOwn, kLeft}) {
+      put_parallel(ego, view.ahead[lane], lane, 1);
+      put_parallel(ego, view.behind[lane], lane, -1);
+    }
+    put(view.ahead[kOwn] && view.ahead[kOwn].vehicle->stalled);
+    for (const Seen& seen : view.crossing) put_crossing(ego, seen);
+  }
+
+  // `pose` is where the sender would be by now, at the speed that it reported.
+  void put_message(const Vehicle& ego, const Message& message, const Pose& pose, float age) {
+    const float along = pose.at.x, across = pose.at.y - ego.place.offset;
+    const bool crosses = std::abs(pose.heading.y) > 0.7f;
+    const float lead = crosses ? earlier_by(ego, along, -across / pose.heading.y, message.speed) : 0;
+    put(1, 2 * age, clip(along / 50, -3, 3), crosses ? lead : along / (std::abs(along) + 10),
+        2 * across / (std::abs(across) + 7), (message.speed * pose.heading.x - ego.speed) / 8,
+        clip(message.speed * pose.heading.y / 4, -3, 3), message.acceleration / 3,
+        message.length / 6 - 1, closeness(message.lane_end, 200));
+  }
+
+ private:
+  // From -1 to 1: how much sooner the other reaches the point where both paths cross.
+  static float earlier_by(const Vehicle& ego, float own, float its, float its_speed) {
+    const float seconds = own / (ego.speed + 1) - its / (its_speed + 1);
+    return seconds / (std::abs(seconds) + 1.5f);
+  }
+
+  void put_vehicle(const Vehicle& ego) {
+    const Place& place = ego.place;
+    put(ego.speed / 10 - 1.5f, std::min(ego.top_speed() - ego.speed, 15.f) / 8,
+        ego.acceleration / 3, ego.controls.steering, place.offset, ego.drift(),
+        clip(5 * place.heading.y, -3, 3), ego.build.length / 6 - 1,
+        2 * closeness(room(ego, kRight) + 0.5f, 2), 2 * closeness(room(ego, kLeft) + 0.5f, 2),
+        closeness(place.remaining, 400));
+  }
+
+  void put_road(const Vehicle& ego) {
+    const Place& place = ego.place;
+    for (int lane : {kRight, kLeft}) put(place.ends[lane] > 0 ? 1 - closeness(place.ends[lane], 400) : -1);
+    const float end = place.ends[kOwn];
+    put(closeness(end, 200), closeness(end, 40), 2 * urgency(ego, ego.speed, end), place.turn,
+        place.ends[kOwn + place.turn] > 0 ? place.turn : 0, closeness(place.opens, 100));
+    put(closeness(place.line, 100), 2 * urgency(ego, ego.speed, place.line),
+        place.signal == kGiveWay, place.signal == kAmber, place.signal == kRed);
+  }
+
+  void put_parallel(const Vehicle& ego, const Seen& seen, int lane, float direction) {
+    if (!seen) return skip(7);
+    const float gap = seen.distance, closing = direction * (ego.speed - seen.speed());
+    const float aside = seen.pose.at.y - float(lane - kOwn) * ego.place.lane_width;
+    put(closeness(gap, 100), clip(1 - gap / 12, 0, 2), closing / 5, 2 * urgency(ego, closing, gap),
+        clip(aside / 2, -2, 2), seen.drift(), closeness(gap, 25) * closeness(seen.beside(ego), 2));
+  }
+
+  void put_crossing(const Vehicle& ego, const Seen& seen) {
+    if (!seen) return skip(4);
+    const Conflict conflict(ego, seen);
+    const float speed = seen.vehicle->speed;
+    put(clip(1 - conflict.other_enter / 50, 0.1f, 1.5f), speed / 10,
+        earlier_by(ego, conflict.enter, conflict.other_clear, speed),
+        earlier_by(ego, conflict.clear, conflict.other_enter, speed));
+  }
+
+  float* out_;
+};
+
+// The nearest senders that a vehicle has heard, but for oncoming traffic.
+template <class LaneFrame>
+void put_inbox(Row& row, const Vehicle& ego, const Radio& radio, const LaneFrame& frame, int count) {
+  struct Heard {
+    float distance, age;
+    const Message* message;
+    Pose pose;
+  };
+  static thread_local std::vector<Heard> heard;
+  heard.clear();
+  radio.inbox(ego.slot, [&](const Message& message, float age) {
+    const Pose& sent = message.pose;
+    const Pose pose = frame({sent.at + sent.heading * (message.speed * age), sent.heading});
+    // What is behind matters less.
+    const float distance = square(pose.at.x * (pose.at.x < 0 ? 2 : 1)) + square(pose.at.y);
+    if (pose.heading.x > -0.7f) heard.push_back({distance, age, &message, pose});
+  });
+  for (const Heard& one : heard) {
+    int nearer = 0;
+    for (const Heard& other : heard) {
+      nearer += (other.distance < one.distance) | ((other.distance == one.distance) & (&other < &one));
+    }
+    if (nearer < count) row.put_message(ego, *one.message, one.pose, one.age);
+  }
+  row.skip(std::max(count - int(heard.size()), 0) * kMessage);
+}
+
+// What only the critic knows: all traffic nearby, as a count and a mean speed for each stretch of
+// each lane, and what the nearest vehicles are doing.
+class Truth {
+ public:
+  static constexpr int kStretches = 5, kSize = 3 * kStretches * 2 + 6 * 2 + 2;
+
+  void add(const Vehicle& ego, const Vehicle& other, const Pose& pose) {
+    const float stretch = pose.at.x * (1 / kStretch) + 1;
+    const float lane = pose.at.y / ego.place.lane_width + 1.5f;
+    if (stretch < 0 || stretch >= kStretches || lane < 0 || lane >= 3 || pose.heading.x < 0) return;
+    Cell& cell = cells_[int(lane) * kStretches + int(stretch)];
+    cell.count += 1, cell.speeds += other.speed - ego.speed;
+  }
+
+  void put(Row& row, const Vehicle& ego, const View& view, float time_passed) const {
+    for (const Cell& cell : cells_) row.put(cell.count / 2, cell.speeds / (8 * std::max(cell.count, 1.f)));
+    for (const auto* side : {&view.ahead, &view.behind}) {
+      for (const Seen& seen : *side) {
+        row.put(seen ? seen.vehicle->acceleration / 3 : 0, seen && seen.vehicle->slot >= 0);
+      }
+    }
+    row.put(ego.detour, time_passed);
+  }
+
+ private:
+  static constexpr float kStretch = 35;
+
+  struct Cell {
+    float count = 0, speeds = 0;
+  };
+
+  std::array<Cell, 3 * kStretches> cells_{};
+};
+
+}  // namespace volley::traffic

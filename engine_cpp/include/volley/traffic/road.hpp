@@ -1,0 +1,60 @@
+// A straight one-way road. Its lanes are counted from the right, and its origin is on that edge.
+#pragma once
+
+#include "volley/traffic/vehicle.hpp"
+
+namespace volley::traffic {
+
+constexpr float kLaneWidth = 3.5f;
+constexpr float kShoulder = 0.5f;  // how far a corner may pass an edge or a solid line
+
+struct Road {
+  Straight frame;
+  float length = 0, limit = 0;
+  int lanes = 1;
+  float solid_until = -kFar;  // the line between lanes 0 and 1 may not be crossed before this
+  float ramp_end = kFar;      // of lane 0
+  float stop_line = kFar;
+  bool minor = false;
+
+  Pose at(float along, float across) const {
+    return {frame.origin.at + Vec{along, across}.turned(frame.origin.heading), frame.origin.heading};
+  }
+
+  int lane_at(Vec point) const {
+    return std::clamp(int(point.y * (1 / kLaneWidth)), int(point.x > ramp_end), lanes - 1);
+  }
+
+  // `lane` is where the vehicle was last, which tells its side of the solid line.
+  bool holds(const Box& box, int lane) const {
+    const Box own{frame(box.pose), box.length, box.width};
+    for (int index = 0; index < 4; ++index) {
+      const Vec corner = own.corner(index);
+      const bool divided = corner.x < solid_until;
+      const int first = corner.x > ramp_end || (divided && lane > 0);
+      const int last = divided && lane == 0 ? 1 : lanes;
+      if (corner.y < float(first) * kLaneWidth - kShoulder) return false;
+      if (corner.y > float(last) * kLaneWidth + kShoulder) return false;
+    }
+    return own.pose.heading.x > 0;
+  }
+
+  // `pose` is in the road's frame.
+  Place place(const Pose& pose, int lane, float vehicle_length, Signal signal) const {
+    const float front = pose.at.x + vehicle_length / 2, rear = front - vehicle_length;
+    const auto leads = [&](int to) {
+      if (to < 0 || to >= lanes || (to != lane && to + lane == 1 && rear < solid_until)) return 0.f;
+      return to == 0 && ramp_end < kFar ? std::max(ramp_end - front, 0.f) : kFar;
+    };
+    Place place;
+    place.offset = pose.at.y - (float(lane) + 0.5f) * kLaneWidth, place.heading = pose.heading;
+    place.lane_width = kLaneWidth, place.limit = limit, place.remaining = length - front;
+    place.ends = {leads(lane - 1), leads(lane), leads(lane + 1)};
+    place.turn = lane == 0 && ramp_end < kFar;
+    if (lane < 2 && rear < solid_until) place.opens = solid_until - rear;
+    if (stop_line < kFar && front <= stop_line) place.line = stop_line - front, place.signal = signal;
+    return place;
+  }
+};
+
+}  // namespace volley::traffic

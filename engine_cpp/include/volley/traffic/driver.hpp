@@ -15,6 +15,8 @@ struct Manner {
   float politeness = 0.3f;  // MOBIL's weight on the followers' accelerations
   float threshold = 0.3f;   // the gain in acceleration that is worth a lane change
   float imposition = 3;     // the deceleration that a lane change may force on anyone
+  float falling_in = 1;     // the deceleration that it spends on getting to a gap that it needs
+  float courtesy = 0;       // and on leaving one for a vehicle that needs it
   float swerve = 1.3f;      // sideways speed in a lane change
   float margin = 1.2f;      // seconds between itself and crossing traffic
   float lookout = 6;        // metres before a give-way line at which it trusts what it sees
@@ -42,16 +44,19 @@ class Idm {
 // It remembers only the lane change that it has begun.
 class Driver {
  public:
-  Controls drive(const Manner& manner, const Vehicle& ego, const View& view, float seconds) {
+  bool changing_lane() const { return target_ != kOwn; }
+
+  // It begins a lane change only if it `looks_around`, and else needs no view behind.
+  Controls drive(const Manner& manner, const Vehicle& ego, const View& view, float seconds, bool looks_around = true) {
     const Situation now{manner, ego, view, Idm(manner, ego)};
     if (std::abs(ego.place.offset - offset_) > ego.place.lane_width / 2) target_ = kOwn;
     offset_ = ego.place.offset;
     if (target_ == kOwn) {
-      if (std::abs(offset_) < kSettled) target_ = now.best_lane();
+      if (looks_around && std::abs(offset_) < kSettled) target_ = now.best_lane();
     } else if (std::abs(offset_) < kCommitted && !now.safe(target_, 2 * manner.imposition)) {
       target_ = kOwn;
     }
-    const float wanted = std::min(now.following(target_), now.at_junction());
+    const float wanted = std::min({now.following(target_), now.zipping(target_), now.at_junction()});
     const float most = wanted > 0 ? ego.build.acceleration : ego.build.braking;
     return {clip(wanted / most, -1, 1), now.steering(target_, seconds)};
   }
@@ -60,6 +65,7 @@ class Driver {
   static constexpr float kSettled = 0.5f, kCommitted = 1;  // offsets
   static constexpr float kRoomToPullOut = 12;              // left before a dead end
   static constexpr float kSteepest = 0.35f;                // the sine of its angle to the lane
+  static constexpr float kPassing = 3;                     // m/s by which it would rather pass
   static constexpr float kUrge = 4;                        // MOBIL's bias out of a dead end
 
   struct Situation {
@@ -134,6 +140,27 @@ class Driver {
       return wanted;
     }
 
+    // Where a lane ends, those in it line up with a gap beside them, and the others leave one.
+    float zipping(int target) const {
+      if (target != kOwn) return kFar;
+      const int side = kOwn + ego.place.turn;
+      if (side != kOwn && ego.place.ends[side] > 0) {
+        const Seen& leader = view.ahead[side];
+        if (leader && leader.speed() > ego.speed - kPassing) return std::max(behind(leader), -manner.falling_in);
+      }
+      float wanted = kFar;
+      if (manner.courtesy == 0) return wanted;
+      for (int lane : {kRight, kLeft}) {
+        const Seen& leader = view.ahead[lane];
+        if (!leader || ego.place.ends[lane] <= 0 || leader.vehicle->stalled) continue;
+        if (ego.place.ends[lane] >= ego.place.ends[kOwn] && leader.speed() > kPassing) continue;
+        if (const float yielding = behind(leader); yielding > -manner.courtesy) {
+          wanted = std::min(wanted, yielding);
+        }
+      }
+      return wanted;
+    }
+
     // Seconds to cover a distance, if it drives on.
     float time_for(float distance) const {
       const float rate = std::min(manner.vigour, 1.f) * ego.build.acceleration;
@@ -174,7 +201,7 @@ class Driver {
       // It aims for a sideways speed from which it can still straighten up in time.
       const float drift = std::min({manner.swerve, 1.2f * std::abs(error),
                                     std::sqrt(ego.build.cornering * std::abs(error))});
-      const float aim = std::min(drift / std::max(ego.speed, 3.f), kSteepest);
+      const float aim = std::min({drift / std::max(ego.speed, 3.f), kSteepest, std::abs(error) / (0.8f * ego.build.length)});
       const float way = std::max(ego.speed * (seconds + kTick), ego.build.wheelbase / 2);
       const float curvature = (std::copysign(aim, error) - ego.place.heading.y) / way;
       return clip(curvature / ego.curvature_limit(), -1, 1);

@@ -48,6 +48,15 @@ class Row {
     for (const Seen& seen : view.crossing) put_crossing(ego, seen);
   }
 
+  void put_crossing(const Vehicle& ego, const Seen& seen) {
+    if (!seen) return skip(4);
+    const Conflict conflict(ego, seen);
+    const float speed = seen.vehicle->speed;
+    put(clip(1 - conflict.other_enter / 50, 0.1f, 1.5f), speed / 10,
+        earlier_by(ego, conflict.enter, conflict.other_clear, speed),
+        earlier_by(ego, conflict.clear, conflict.other_enter, speed));
+  }
+
   // `pose` is where the sender would be by now, at the speed that it reported.
   void put_message(const Vehicle& ego, const Message& message, const Pose& pose, float age) {
     const float along = pose.at.x, across = pose.at.y - ego.place.offset;
@@ -93,54 +102,45 @@ class Row {
         clip(aside / 2, -2, 2), seen.drift(), closeness(gap, 25) * closeness(seen.beside(ego), 2));
   }
 
-  void put_crossing(const Vehicle& ego, const Seen& seen) {
-    if (!seen) return skip(4);
-    const Conflict conflict(ego, seen);
-    const float speed = seen.vehicle->speed;
-    put(clip(1 - conflict.other_enter / 50, 0.1f, 1.5f), speed / 10,
-        earlier_by(ego, conflict.enter, conflict.other_clear, speed),
-        earlier_by(ego, conflict.clear, conflict.other_enter, speed));
-  }
-
   float* out_;
 };
 
 // The nearest senders that a vehicle has heard, but for oncoming traffic.
 template <class LaneFrame>
 void put_inbox(Row& row, const Vehicle& ego, const Radio& radio, const LaneFrame& frame, int count) {
+  if (count == 0) return;
   struct Heard {
-    float distance, age;
     const Message* message;
     Pose pose;
+    float age;
   };
-  static thread_local std::vector<Heard> heard;
-  heard.clear();
+  std::array<Heard, kMostNeighbours> nearest;
+  std::array<float, kMostNeighbours> distances;
+  int kept = 0, farthest = 0;
   radio.inbox(ego.slot, [&](const Message& message, float age) {
     const Pose& sent = message.pose;
     const Pose pose = frame({sent.at + sent.heading * (message.speed * age), sent.heading});
-    // What is behind matters less.
-    const float distance = square(pose.at.x * (pose.at.x < 0 ? 2 : 1)) + square(pose.at.y);
-    if (pose.heading.x > -0.7f) heard.push_back({distance, age, &message, pose});
+    // What is behind counts as twice as far.
+    const float distance = square(std::max(pose.at.x, -2 * pose.at.x)) + square(pose.at.y);
+    if (pose.heading.x < -0.7f || (kept == count && distance >= distances[farthest])) return;
+    const int place = kept < count ? kept++ : farthest;
+    nearest[place] = {&message, pose, age}, distances[place] = distance;
+    if (kept == count) farthest = int(std::max_element(&distances[0], &distances[0] + kept) - &distances[0]);
   });
-  for (const Heard& one : heard) {
-    int nearer = 0;
-    for (const Heard& other : heard) {
-      nearer += (other.distance < one.distance) | ((other.distance == one.distance) & (&other < &one));
-    }
-    if (nearer < count) row.put_message(ego, *one.message, one.pose, one.age);
-  }
-  row.skip(std::max(count - int(heard.size()), 0) * kMessage);
+  for (int i = 0; i < kept; ++i) row.put_message(ego, *nearest[i].message, nearest[i].pose, nearest[i].age);
+  row.skip((count - kept) * kMessage);
 }
 
 // What only the critic knows: all traffic nearby, as a count and a mean speed for each stretch of
-// each lane, and what the nearest vehicles are doing.
+// each lane, and the nearest vehicles, even where the sensors miss them.
 class Truth {
  public:
-  static constexpr int kStretches = 5, kSize = 3 * kStretches * 2 + 6 * 2 + 2;
+  static constexpr int kStretches = 5, kSize = 3 * kStretches * 2 + 6 * 3 + 4 * 4 + 2;
+  static constexpr float kStretch = 35, kSight = kStretch * (kStretches - 1);
 
   void add(const Vehicle& ego, const Vehicle& other, const Pose& pose) {
     const float stretch = pose.at.x * (1 / kStretch) + 1;
-    const float lane = pose.at.y / ego.place.lane_width + 1.5f;
+    const float lane = pose.at.y * (1 / ego.place.lane_width) + 1.5f;
     if (stretch < 0 || stretch >= kStretches || lane < 0 || lane >= 3 || pose.heading.x < 0) return;
     Cell& cell = cells_[int(lane) * kStretches + int(stretch)];
     cell.count += 1, cell.speeds += other.speed - ego.speed;
@@ -150,15 +150,14 @@ class Truth {
     for (const Cell& cell : cells_) row.put(cell.count / 2, cell.speeds / (8 * std::max(cell.count, 1.f)));
     for (const auto* side : {&view.ahead, &view.behind}) {
       for (const Seen& seen : *side) {
-        row.put(seen ? seen.vehicle->acceleration / 3 : 0, seen && seen.vehicle->slot >= 0);
+        row.put(closeness(seen.distance, kSight), seen ? seen.vehicle->acceleration / 3 : 0, seen && seen.vehicle->slot >= 0);
       }
     }
+    for (const Seen& seen : view.crossing) row.put_crossing(ego, seen);
     row.put(ego.detour, time_passed);
   }
 
  private:
-  static constexpr float kStretch = 35;
-
   struct Cell {
     float count = 0, speeds = 0;
   };

@@ -24,7 +24,7 @@ class Radio {
   static constexpr int kLongestDelay = 20;
 
   void reset(const Channel& channel, int receivers, uint64_t seed) {
-    channel_ = channel, random_ = Random(seed), now_ = -1;
+    channel_ = channel, random_ = Random(seed), now_ = -1, senders_ = 0;
     links_.resize(receivers);
     for (auto& links : links_) links.clear();
   }
@@ -37,6 +37,7 @@ class Radio {
     for (const Vehicle& v : vehicles) {
       if (!v.connected || v.fate != kDriving) continue;
       sent.push_back({v.pose, v.speed, v.acceleration, v.build.length, v.place.ends[kOwn], v.id});
+      senders_ = std::max(senders_, v.id + 1);
     }
     if (now_ < channel_.delay) return;
     for (const Vehicle& vehicle : vehicles) {
@@ -66,24 +67,25 @@ class Radio {
     std::vector<Link>& links = links_[receiver.slot];
     const std::vector<Message>& messages = air_[sent % kKept];
     const float renewal = 1 / channel_.burst;
+    links.resize(senders_);
     for (int index = 0; index < int(messages.size()); ++index) {
       const Message& message = messages[index];
       const Vec apart = message.pose.at - receiver.pose.at;
-      if (message.sender == receiver.id || apart.dot(apart) > square(channel_.range)) continue;
-      if (message.sender >= int(links.size())) links.resize(message.sender + 1);
       // A two-state Markov chain (Gilbert, 1960). One draw says whether the state is drawn anew,
       // and if so which it is.
       Link& link = links[message.sender];
       const float draw = random_.uniform(), chance = link.known ? renewal : 1;
       link.down = (draw < chance * channel_.loss) | (link.down & (draw >= chance));
       link.known = true;
-      if (!link.down) link.sent = sent, link.index = index;
+      // In arithmetic, since a branch here could not be predicted.
+      const int heard = !link.down & (message.sender != receiver.id) & (apart.dot(apart) <= square(channel_.range));
+      link.sent += heard * (sent - link.sent), link.index += heard * (index - link.index);
     }
   }
 
   Channel channel_;
   Random random_{0};
-  int now_ = -1;
+  int now_ = -1, senders_ = 0;
   std::array<std::vector<Message>, kKept> air_;
   std::vector<std::vector<Link>> links_;  // by receiver's slot and sender's id
 };

@@ -17,6 +17,8 @@ struct Road {
   float stop_line = kFar;
   bool minor = false;
 
+  static float middle(int lane) { return (float(lane) + 0.5f) * kLaneWidth; }
+
   Pose at(float along, float across) const {
     return {frame.origin.at + Vec{along, across}.turned(frame.origin.heading), frame.origin.heading};
   }
@@ -25,9 +27,11 @@ struct Road {
     return std::clamp(int(point.y * (1 / kLaneWidth)), int(point.x > ramp_end), lanes - 1);
   }
 
-  // `lane` is where the vehicle was last, which tells its side of the solid line.
-  bool holds(const Box& box, int lane) const {
-    const Box own{frame(box.pose), box.length, box.width};
+  // Of a box in the road's frame. `lane` is where the vehicle was last, which tells its side of the solid line.
+  bool holds(const Box& own, int lane) const {
+    if (own.pose.heading.x <= 0) return false;
+    const bool in_lane = std::abs(own.pose.at.y - middle(lane)) + own.reach({0, 1}) < kLaneWidth / 2;
+    if (in_lane && (lane > 0 || own.pose.at.x + own.length < ramp_end)) return true;
     for (int index = 0; index < 4; ++index) {
       const Vec corner = own.corner(index);
       const bool divided = corner.x < solid_until;
@@ -36,24 +40,24 @@ struct Road {
       if (corner.y < float(first) * kLaneWidth - kShoulder) return false;
       if (corner.y > float(last) * kLaneWidth + kShoulder) return false;
     }
-    return own.pose.heading.x > 0;
+    return true;
   }
 
   // `pose` is in the road's frame.
-  Place place(const Pose& pose, int lane, float vehicle_length, Signal signal) const {
+  void locate(Place& place, const Pose& pose, int lane, float vehicle_length, Signal signal) const {
     const float front = pose.at.x + vehicle_length / 2, rear = front - vehicle_length;
     const auto leads = [&](int to) {
       if (to < 0 || to >= lanes || (to != lane && to + lane == 1 && rear < solid_until)) return 0.f;
       return to == 0 && ramp_end < kFar ? std::max(ramp_end - front, 0.f) : kFar;
     };
-    Place place;
-    place.offset = pose.at.y - (float(lane) + 0.5f) * kLaneWidth, place.heading = pose.heading;
+    place.offset = pose.at.y - middle(lane), place.heading = pose.heading;
     place.lane_width = kLaneWidth, place.limit = limit, place.remaining = length - front;
     place.ends = {leads(lane - 1), leads(lane), leads(lane + 1)};
     place.turn = lane == 0 && ramp_end < kFar;
-    if (lane < 2 && rear < solid_until) place.opens = solid_until - rear;
-    if (stop_line < kFar && front <= stop_line) place.line = stop_line - front, place.signal = signal;
-    return place;
+    place.opens = lane < 2 && rear < solid_until ? solid_until - rear : kFar;
+    const bool before_line = stop_line < kFar && front <= stop_line;
+    place.line = before_line ? stop_line - front : kFar;
+    place.signal = before_line ? signal : kPriority;
   }
 };
 

@@ -118,6 +118,7 @@ class Scenario {
       const float build = random_.uniform();
       next.kind = build >= demand_.heavy ? kCar : build < 0.6f * demand_.heavy ? kTruck : kBus;
       next.manner.pace = between(0.8f, 1), next.manner.headway = between(0.9f, 1.4f);
+      next.manner.courtesy = random_.uniform() < 0.3f ? 2 : 0;
       const bool eligible = along <= stream.controlled && next.due <= demand_.entry_seconds;
       next.connected = random_.uniform() < demand_.connected;
       if (eligible && std::exchange(stream.certain, false)) next.connected = true;

@@ -12,10 +12,22 @@ struct Seen {
   float distance = kFar;  // between bumpers, or for crossing traffic from its centre to our lane
 
   explicit operator bool() const { return vehicle; }
+  static Seen parallel(const Vehicle& ego, const Vehicle& other, const Pose& pose) {
+    return {&other, pose, std::abs(pose.at.x) - (ego.build.length + other.build.length) / 2};
+  }
+
   float speed() const { return vehicle->speed * pose.heading.x; }
   float drift() const { return vehicle->speed * pose.heading.y; }
   float half_span() const {
     return Box{pose, vehicle->build.length, vehicle->build.width}.reach({0, 1});
+  }
+  // A bit for each of three lanes, the first with its middle at y = `first`, that it is in or is
+  // drifting into.
+  unsigned lanes(float first, float width) const {
+    constexpr float kForesight = 0.8f, kIntrusion = 0.2f;  // seconds, metres
+    const float sweep = drift() * (kForesight / 2), y = pose.at.y + sweep - first;
+    const float reach = half_span() + std::abs(sweep) + width / 2 - kIntrusion;
+    return (std::abs(y) < reach) | (std::abs(y - width) < reach) << 1 | (std::abs(y - 2 * width) < reach) << 2;
   }
   // The room between the two vehicles' sides. It is negative if one is in the other's way.
   float beside(const Vehicle& ego) const {
@@ -29,7 +41,7 @@ struct View {
 
   void add(const Vehicle& ego, const Vehicle& other, const Pose& pose) {
     if (pose.heading.x > kParallel) {
-      add_parallel(ego, {&other, pose});
+      add_parallel(Seen::parallel(ego, other, pose), ego.place.lane_width);
     } else if (pose.heading.x > -kParallel) {
       add_crossing(ego, {&other, pose});
     }
@@ -52,18 +64,13 @@ struct View {
 
  private:
   static constexpr float kParallel = 0.7f;   // the cosine of 45 degrees
-  static constexpr float kForesight = 0.8f;  // seconds: a vehicle counts where it is drifting to
-  static constexpr float kIntrusion = 0.2f;
 
-  void add_parallel(const Vehicle& ego, Seen seen) {
-    seen.distance = std::abs(seen.pose.at.x) - (ego.build.length + seen.vehicle->build.length) / 2;
-    const float sweep = seen.drift() * kForesight / 2, middle = seen.pose.at.y + sweep;
-    const float width = ego.place.lane_width;
-    const float reach = seen.half_span() + std::abs(sweep) + width / 2 - kIntrusion;
+  void add_parallel(const Seen& seen, float width) {
     auto& row = seen.pose.at.x >= 0 ? ahead : behind;
-    for (int lane : {kRight, kOwn, kLeft}) {
-      const bool inside = std::abs(middle - float(lane - kOwn) * width) < reach;
-      if (inside & (seen.distance < row[lane].distance)) row[lane] = seen;
+    const unsigned nearer = (seen.distance < row[kRight].distance) | (seen.distance < row[kOwn].distance) << 1 |
+                            (seen.distance < row[kLeft].distance) << 2;
+    for (unsigned lanes = nearer & seen.lanes(-width, width); lanes; lanes &= lanes - 1) {
+      row[__builtin_ctz(lanes)] = seen;
     }
   }
 

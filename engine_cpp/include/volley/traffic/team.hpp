@@ -12,8 +12,6 @@ enum Figure { kCollisionRate, kArrivalRate, kTravelTime, kJerk, kRedLights, kFig
 
 class Team {
  public:
-  static constexpr int kState = kSensed + Truth::kSize;
-
   struct Settings {
     Settings() = default;
     explicit Settings(const envs::Arguments& given)
@@ -28,7 +26,7 @@ class Team {
 
     int observation() const { return kSensed + neighbours * kMessage; }
     float interval() const { return float(repeat) * kTick; }
-    envs::Shape shape() const { return {slots, observation(), 2, 0, kLayers, slots * kState, kFigures}; }
+    envs::Shape shape() const { return {slots, observation(), 2, 0, kLayers, slots * Truth::kSize, kFigures}; }
 
     int slots = 0, neighbours = 0, repeat = 1, ticks = 0;
     float sensor_range = 0, team_share = 0;
@@ -76,7 +74,7 @@ class Team {
   bool report(const Vehicles& vehicles, FrameOf frame_of, const envs::Frame& out) {
     std::fill_n(out.status, settings_.slots, envs::kAbsent);
     for (Trip& trip : trips_) trip.present = trip.moved = false;
-    for (const Vehicle& ego : vehicles) {
+    for (const auto& ego : vehicles) {
       if (ego.slot >= 0) report_one(ego, vehicles, frame_of(ego), out);
     }
     share_delays(out.rewards);
@@ -112,10 +110,11 @@ class Team {
                   const envs::Frame& out) {
     View view;
     Truth truth;
+    const float sight = std::max(settings_.sensor_range + kLongest, Truth::kStretch);
     for (const Vehicle& other : vehicles) {
       if (&other == &ego) continue;
       const Pose pose = frame(other.pose);
-      if (pose.at.x < -settings_.sensor_range - 12 || pose.at.x > kTrueSight) continue;
+      if (pose.at.x < -sight || pose.at.x > std::max(sight, Truth::kSight)) continue;
       view.add(ego, other, pose), truth.add(ego, other, pose);
     }
     Trip& trip = trips_[ego.slot];
@@ -124,8 +123,7 @@ class Team {
     Row observation(out.observations + ego.slot * settings_.observation());
     observation.put_surroundings(ego, trip.sensed);
     put_inbox(observation, ego, radio, frame, settings_.neighbours);
-    Row state(out.state + ego.slot * kState);
-    state.put_surroundings(ego, view);
+    Row state(out.state + ego.slot * Truth::kSize);
     truth.put(state, ego, view, float(ticks_) / float(settings_.ticks));
 
     if (trip.started) {
@@ -166,8 +164,6 @@ class Team {
     figures[kJerk] = jerk / strides;
     figures[kRedLights] = red_lights;
   }
-
-  static constexpr float kTrueSight = 212;  // past the longest range of sensors
 
   Settings settings_;
   float clearing_ = kFar;

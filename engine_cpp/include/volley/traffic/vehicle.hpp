@@ -15,15 +15,14 @@ enum Kind : int8_t { kCar, kTruck, kBus };
 struct Build {
   float length, width, wheelbase;
   float top_speed, acceleration, braking, cornering;  // m/s, then m/s²
-  float lock;                                         // the tangent of the largest wheel angle
-
-  // Of the path of its centre, which lies midway between the axles.
-  float tightest_curvature() const { return 1 / (wheelbase * std::sqrt(0.25f + 1 / square(lock))); }
+  float turning_radius;                               // of its centre, midway between the axles
 };
 
-constexpr Build kBuilds[] = {{4.5f, 1.8f, 2.7f, 45, 2.6f, 7, 3, 0.7f},
-                             {10, 2.5f, 6, 23, 1.2f, 5, 2, 0.8f},
-                             {12, 2.5f, 6.5f, 25, 1.4f, 5, 2, 0.9f}};
+constexpr Build kBuilds[] = {{4.5f, 1.8f, 2.7f, 45, 2.6f, 7, 3, 4.5f},
+                             {10, 2.5f, 6, 23, 1.2f, 5, 2, 8},
+                             {12, 2.5f, 6.5f, 25, 1.4f, 5, 2, 8.5f}};
+
+constexpr float kLongest = 13;  // no build has a longer diagonal
 
 enum Signal : int8_t { kPriority, kGiveWay, kGreen, kAmber, kRed };
 enum Lane { kRight, kOwn, kLeft };
@@ -68,7 +67,7 @@ struct Vehicle {
 
   // At full steering: the lock when slow, and else as much as its cornering allows.
   float curvature_limit() const {
-    return std::min(build.tightest_curvature(), build.cornering / (square(speed) + 1e-6f));
+    return build.cornering / std::max(square(speed), build.cornering * build.turning_radius);
   }
 
   // One tick. It does not reverse, and a governor holds it to the speed limit.
@@ -83,7 +82,7 @@ struct Vehicle {
     } else {
       follow_arc(controls.steering * curvature_limit(), distance);
     }
-    acceleration = (std::max(wanted, 0.f) - speed) / kTick;
+    acceleration = (std::max(wanted, 0.f) - speed) * (1 / kTick);
     speed = std::max(wanted, 0.f);
   }
 
@@ -91,7 +90,7 @@ struct Vehicle {
   void follow_arc(float curvature, float distance) {
     // The centre moves at the slip angle to the body, along the chord of its arc.
     const float slip = curvature * build.wheelbase / 2, angle = curvature * distance / 2;
-    const float shortened = 1 - square(angle) / 6;
+    const float shortened = 1 - square(angle) * (1.f / 6);
     const Vec half_turn{1 - square(angle) / 2, angle * shortened};
     const Vec midway = pose.heading.turned(half_turn), end = midway.turned(half_turn);
     pose.at = pose.at + midway.turned({std::sqrt(1 - square(slip)), slip}) * (distance * shortened);

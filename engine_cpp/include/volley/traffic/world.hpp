@@ -17,8 +17,12 @@ class World {
 
   struct Traveller : Vehicle {
     int road = 0, lane = 0;
-    float along = 0, brakes_at = kFar;
+    Pose on_road;
+    float brakes_at = kFar;
+    std::array<int, 5> ahead, behind;  // the nearest in each lane, from lane -1, as indices or -1
     Driver driver;
+
+    float along() const { return on_road.at.x; }
   };
 
   Scenario scenario;
@@ -42,10 +46,11 @@ class World {
   bool step(const float* actions, const envs::Frame& out) {
     const auto gone = [](const Vehicle& vehicle) { return vehicle.fate != kDriving; };
     vehicles.erase(std::remove_if(vehicles.begin(), vehicles.end(), gone), vehicles.end());
-    for (size_t index = 0; index < vehicles.size(); ++index) {
-      Traveller& vehicle = vehicles[index];
-      vehicle.controls = vehicle.slot >= 0 ? Team::controls(actions, vehicle.slot) : drive(index);
+    link(0, 1, &Traveller::behind), link(int(vehicles.size()) - 1, -1, &Traveller::ahead);
+    for (Traveller& vehicle : vehicles) {
+      vehicle.controls = vehicle.slot >= 0 ? Team::controls(actions, vehicle.slot) : drive(vehicle);
     }
+    find_close_pairs();
     for (int tick = 0; tick < settings_.repeat; ++tick) {
       for (Traveller& vehicle : vehicles) {
         if (vehicle.fate == kDriving) move(vehicle);
@@ -59,41 +64,52 @@ class World {
   }
 
  private:
-  static constexpr float kSightAhead = 100, kSightBehind = 60;  // of background drivers
   static constexpr float kEmergency = 6;                        // m/s²
-  static constexpr float kLongest = 13;                         // no box has a longer diagonal
+  static constexpr int kGlance = 12;  // ticks from one thought of overtaking to the next
 
-  static Straight lane_frame(const Traveller& vehicle, const Road& road) {
-    return {road.at(vehicle.along, (float(vehicle.lane) + 0.5f) * kLaneWidth)};
+  Straight lane_frame(const Traveller& vehicle) const {
+    return {scenario.roads[vehicle.road].at(vehicle.along(), Road::middle(vehicle.lane))};
   }
 
   bool report(const envs::Frame& out) {
-    const auto frame_of = [&](const Vehicle& vehicle) {
-      const auto& traveller = static_cast<const Traveller&>(vehicle);
-      return lane_frame(traveller, scenario.roads[traveller.road]);
-    };
-    return team.report(vehicles, frame_of, out);
+    return team.report(vehicles, [&](const Traveller& vehicle) { return lane_frame(vehicle); }, out);
   }
 
-  Controls drive(size_t index) {
-    Traveller& ego = vehicles[index];
+  // Background drivers find their neighbours in one pass each way, not by looking at everyone.
+  void link(int first, int step, std::array<int, 5> Traveller::* side) {
+    std::array<int, 5> last{};
+    for (int index = first, road = -1; index >= 0 && index < int(vehicles.size()); index += step) {
+      Traveller& vehicle = vehicles[index];
+      if (std::exchange(road, vehicle.road) != vehicle.road) last.fill(-1);
+      vehicle.*side = last;
+      const unsigned lanes = Seen{&vehicle, vehicle.on_road}.lanes(Road::middle(0), kLaneWidth);
+      for (int lane = 0; lane < 3; ++lane) last[lane + 1] += (index - last[lane + 1]) * int(lanes >> lane & 1);
+    }
+  }
+
+  Controls drive(Traveller& ego) {
     if (ego.stalled) return {};
-    const Straight frame = lane_frame(ego, scenario.roads[ego.road]);
     View view;
-    const auto look = [&](const Traveller& other) { view.add(ego, other, frame(other.pose)); };
+    const Vec origin{ego.along(), Road::middle(ego.lane)};
+    const auto seen = [&](int index) {
+      if (index < 0) return Seen{};
+      const Traveller& other = vehicles[index];
+      return Seen::parallel(ego, other, {other.on_road.at - origin, other.on_road.heading});
+    };
+    const bool looks_around = ego.place.turn || ego.detour || ego.driver.changing_lane() ||
+                              (team.ticks() + ego.id * settings_.repeat) % kGlance < settings_.repeat;
+    for (int lane : {kRight, kOwn, kLeft}) {
+      view.ahead[lane] = seen(ego.ahead[ego.lane + lane]);
+      if (looks_around) view.behind[lane] = seen(ego.behind[ego.lane + lane]);
+    }
     if (scenario.roads.size() > 1) {
+      const Straight frame = lane_frame(ego);
       for (const Traveller& other : vehicles) {
-        if (&other != &ego) look(other);
+        if (other.road != ego.road) view.add(ego, other, frame(other.pose));
       }
-    } else {
-      for (size_t i = index + 1; i < vehicles.size(); ++i) {
-        if (vehicles[i].along > ego.along + kSightAhead) break;
-        look(vehicles[i]);
-      }
-      for (size_t i = index; i-- > 0 && vehicles[i].along > ego.along - kSightBehind;) look(vehicles[i]);
     }
     const Manner& manner = scenario.departures[ego.id].manner;
-    Controls controls = ego.driver.drive(manner, ego, view, settings_.interval());
+    Controls controls = ego.driver.drive(manner, ego, view, settings_.interval(), looks_around);
     if (team.now() >= ego.brakes_at) {
       controls.pedal = -kEmergency / ego.build.braking;
       if (ego.speed == 0) ego.brakes_at = kFar;
@@ -104,9 +120,9 @@ class World {
   void move(Traveller& vehicle) {
     const Road& road = scenario.roads[vehicle.road];
     vehicle.advance();
-    vehicle.along = road.frame(vehicle.pose).at.x;
-    const float beyond = vehicle.along + vehicle.build.length / 2 - road.length;
-    if (vehicle.slot >= 0 && !road.holds(vehicle.box(), vehicle.lane)) {
+    vehicle.on_road = road.frame(vehicle.pose);
+    const float beyond = vehicle.along() + vehicle.build.length / 2 - road.length;
+    if (vehicle.slot >= 0 && !road.holds({vehicle.on_road, vehicle.build.length, vehicle.build.width}, vehicle.lane)) {
       vehicle.fate = kCrashed;
     } else if (beyond >= 0) {
       vehicle.fate = kArrived;
@@ -115,19 +131,28 @@ class World {
     }
   }
 
+  // Those that could touch before the next decision.
+  void find_close_pairs() {
+    const float seconds = settings_.interval(), slack = 1 + 7 * square(seconds);
+    const float farthest = scenario.roads.size() > 1 ? kFar : kLongest + scenario.roads[0].limit * seconds;
+    close_.clear();
+    for (auto a = vehicles.begin(); a != vehicles.end(); ++a) {
+      for (auto b = a + 1; b != vehicles.end() && b->along() < a->along() + farthest; ++b) {
+        const Vec apart = b->pose.at - a->pose.at;
+        const Vec closing = b->pose.heading * b->speed - a->pose.heading * a->speed;
+        const float reach = (a->build.length + b->build.length) / 2 + slack +
+                            (std::abs(closing.x) + std::abs(closing.y)) * seconds;
+        if (apart.dot(apart) < square(reach)) close_.push_back({&*a, &*b});
+      }
+    }
+  }
+
   // Vehicles that crash are taken off the road, but an obstacle stays.
   void collide() {
-    const bool one_road = scenario.roads.size() == 1;
-    // The order dates from the last decision, and a vehicle may have been passed since.
-    const float reach = kLongest + scenario.roads[0].limit * settings_.interval();
-    for (auto a = vehicles.begin(); a != vehicles.end(); ++a) {
-      for (auto b = a + 1; b != vehicles.end() && !(one_road && b->along > a->along + reach); ++b) {
-        const Vec apart = b->pose.at - a->pose.at;
-        if (apart.dot(apart) > square((a->build.length + b->build.length) / 2 + 1)) continue;
-        if (a->fate == kArrived || b->fate == kArrived || !overlap(a->box(), b->box())) continue;
-        for (auto vehicle : {a, b}) {
-          if (!vehicle->stalled) vehicle->fate = kCrashed;
-        }
+    for (const auto& [a, b] : close_) {
+      if (!overlap(a->box(), b->box()) || a->fate == kArrived || b->fate == kArrived) continue;
+      for (Vehicle* vehicle : {a, b}) {
+        if (!vehicle->stalled) vehicle->fate = kCrashed;
       }
     }
   }
@@ -157,14 +182,14 @@ class World {
     vehicle.id = id, vehicle.slot = departure.slot, vehicle.road = departure.road;
     vehicle.kind = departure.kind, vehicle.build = kBuilds[departure.kind];
     vehicle.connected = departure.connected, vehicle.stalled = departure.stalled;
-    vehicle.along = departure.along, vehicle.speed = departure.speed;
+    vehicle.speed = departure.speed;
     vehicle.brakes_at = departure.brakes_at;
-    const float across = (float(departure.lane) + 0.5f) * kLaneWidth;
-    vehicle.pose = road.at(vehicle.along, across);
+    const float across = Road::middle(departure.lane);
+    vehicle.on_road = {{departure.along, across}}, vehicle.pose = road.at(departure.along, across);
     for (const Traveller& other : vehicles) {
       if (departure.due == 0) break;
-      if (other.road != departure.road || std::abs(road.frame(other.pose).at.y - across) > 3) continue;
-      const float gap = other.along - (other.build.length + vehicle.build.length) / 2;
+      if (other.road != departure.road || std::abs(other.on_road.at.y - across) > 3) continue;
+      const float gap = other.along() - (other.build.length + vehicle.build.length) / 2;
       const float spare = gap - 2 - 0.6f * std::min(other.speed, departure.speed);
       if (spare < 0) return false;
       vehicle.speed = std::min(vehicle.speed, std::sqrt(square(other.speed) + 3 * spare));
@@ -176,13 +201,13 @@ class World {
   void locate() {
     for (Traveller& vehicle : vehicles) {
       const Road& road = scenario.roads[vehicle.road];
-      const Pose pose = road.frame(vehicle.pose);
+      const Pose& pose = vehicle.on_road;
       vehicle.lane = road.lane_at(pose.at);
-      vehicle.place = road.place(pose, vehicle.lane, vehicle.build.length, scenario.signal(road, team.now()));
-      vehicle.detour = vehicle.lane == 0 && vehicle.along < scenario.obstacle;
+      road.locate(vehicle.place, pose, vehicle.lane, vehicle.build.length, scenario.signal(road, team.now()));
+      vehicle.detour = vehicle.lane == 0 && vehicle.along() < scenario.obstacle;
     }
     const auto before = [](const Traveller& a, const Traveller& b) {
-      return std::pair(a.road, a.along) < std::pair(b.road, b.along);
+      return std::pair(a.road, a.along()) < std::pair(b.road, b.along());
     };
     // An insertion sort, since few have changed places.
     for (auto next = vehicles.begin(); next != vehicles.end(); ++next) {
@@ -193,6 +218,7 @@ class World {
 
   Settings settings_;
   std::vector<int> waiting_;  // departures that are due, and have found no room
+  std::vector<std::array<Vehicle*, 2>> close_;
   int next_ = 0;
 };
 

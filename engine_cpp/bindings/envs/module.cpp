@@ -3,4 +3,5 @@
 PYBIND11_MODULE(_envs, module) {
   module.doc() = "Volley's vectorised environments.";
   volley::bindings::bind_particles(module);
+  volley::bindings::bind_traffic(module);
 }

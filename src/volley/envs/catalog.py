@@ -18,6 +18,10 @@ from volley.errors import BadInput
 _BUILT_IN = {
     "simple_spread": "particles",
     "simple_adversary": "particles",
+    "merge": "traffic",
+    "platoon": "traffic",
+    "junction": "traffic",
+    "sumo": "traffic",
 }
 
 

@@ -1,4 +1,5 @@
 #include "envs.hpp"
+#include "volley/traffic/mirror.hpp"
 #include "volley/traffic/world.hpp"
 
 namespace volley::bindings {
@@ -67,12 +68,58 @@ py::tuple describe_roads(envs::Batch<traffic::World>& batch, size_t index) {
   return py::make_tuple(roads, world.scenario.clearing);
 }
 
+// A batch of one.
+void bind_mirror(py::module_& module) {
+  using namespace traffic;
+  using Batch = envs::Batch<Mirror>;
+  using Sighting = std::tuple<int, Pair, float, float>;  // id, front, compass degrees, speed
+  bind_team<Mirror>(module, "Mirror")
+      .def("now", [](Batch& batch) { return batch.world(0).team.now(); })
+      .def("enrol", [](Batch& batch, float due) { return batch.world(0).team.enrol(due); })
+      .def("join",
+           [](Batch& batch, int kind, Pair size, float speed, bool connected, int slot) {
+             require(kind >= kCar && kind <= kBus, "there is no such kind");
+             return batch.world(0).join(Kind(kind), size[0], size[1], speed, connected, slot);
+           })
+      .def("advance", [](Batch& batch, int id) { return batch.world(0).advance(id); })
+      .def("set_offset", [](Batch& batch, int id, float offset) { batch.world(0).vehicle(id).place.offset = offset; })
+      .def("end", [](Batch& batch, int id, bool arrived) { batch.world(0).end(id, arrived ? kArrived : kCrashed); })
+      .def("sight",
+           [](Batch& batch, const std::vector<Sighting>& given, bool ticked) {
+             std::vector<Mirror::Sighting> sightings;
+             for (const auto& [id, front, degrees, speed] : given) {
+               const float angle = degrees * float(M_PI / 180);
+               sightings.push_back({id, {{front[0], front[1]}, {std::sin(angle), std::cos(angle)}}, speed});
+             }
+             batch.world(0).sight(sightings, ticked);
+           })
+      .def("locate",
+           [](Batch& batch, int id, const py::object& given) {
+             const auto number = [&](const char* name) { return given.attr(name).cast<float>(); };
+             Place place;
+             place.lane_width = number("lane_width"), place.limit = number("limit");
+             place.ends = given.attr("ends").cast<std::array<float, 3>>();
+             place.opens = number("opens"), place.turn = std::clamp(int(number("turn")), -1, 1);
+             place.remaining = number("remaining"), place.line = number("line");
+             place.signal = Signal(number("signal"));
+             std::vector<Vec> lane;
+             for (Pair point : given.attr("shape").cast<std::vector<Pair>>()) lane.push_back({point[0], point[1]});
+             return batch.world(0).locate(id, place, lane);
+           })
+      .def("report", [](Batch& batch) { return batch.world(0).report(batch.frame(0)); })
+      .def("time_up", [](Batch& batch) { return batch.world(0).team.time_up(); });
+}
+
 }  // namespace
 
 void bind_traffic(py::module_& module) {
   module.attr("TRAFFIC") = py::dict("sensed"_a = traffic::kSensed, "message"_a = traffic::kMessage,
                                     "state"_a = traffic::Truth::kSize, "far"_a = traffic::kFar,
                                     "tick"_a = 0.1, "lane_width"_a = traffic::kLaneWidth);
+  py::list sizes;
+  for (const traffic::Build& build : traffic::kBuilds) sizes.append(Pair{build.length, build.width});
+  module.attr("TRAFFIC")["sizes"] = sizes;
+  bind_mirror(module);
   bind_team<traffic::World>(module, "Traffic").def("roads", &describe_roads);
 }
 

@@ -78,7 +78,6 @@ class Winding {
     }
   }
 
-  bool empty() const { return pieces_.empty(); }
   void start_at(Vec point) { start_ += (*this)({point}).at.x; }
 
   Pose operator()(const Pose& pose) const {

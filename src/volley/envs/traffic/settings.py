@@ -82,3 +82,12 @@ class Junction(Scenario):
     connected: float = Field(default=0.75, ge=0, le=1)
     seconds: float = Field(default=60.0, ge=1, le=3600)
     lights: bool = False
+
+
+class Sumo(Team):
+    config: str = ""  # a .sumocfg, or else Volley's merge
+    warmup_seconds: float = Field(default=15.0, ge=0, le=86_400)
+    scale: float = Field(default=1.0, gt=0, le=100)
+
+    def numbers(self) -> dict[str, float]:
+        return self.model_dump(exclude={"config"})

@@ -1,0 +1,108 @@
+"""One traffic env behind PettingZoo's parallel API."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box
+from pettingzoo import ParallelEnv
+
+from volley.envs import catalog
+from volley.envs.catalog import Env
+from volley.envs.film import draw
+from volley.envs.frame import ABSENT, ACTING, TERMINATED, TRUNCATED
+from volley.errors import BadInput
+from volley.plugin import Array
+
+Infos = dict[str, dict[str, Any]]
+
+
+class ParallelTraffic(ParallelEnv[str, Array, Array]):  # type: ignore[misc]
+    """While no controlled vehicle is on the road and one is still to come, time runs on."""
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "volley_traffic", "render_modes": ["rgb_array"]}
+
+    def __init__(self, env: Env, render_mode: str | None) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise BadInput(f'render_mode = {render_mode!r} is not allowed: use "rgb_array".')
+        self.render_mode = render_mode
+        self._envs, self._seeds = catalog.make(env, 1, 0), np.random.default_rng()
+        spec = self._envs.spec
+        self.possible_agents: list[str] = list(spec.agents)
+        self.agents: list[str] = []
+        self.observation_spaces = {a: Box(-np.inf, np.inf, (spec.observation,)) for a in spec.agents}
+        self.action_spaces = {agent: Box(-1, 1, (spec.actions,)) for agent in spec.agents}
+        self.state_space = Box(-np.inf, np.inf, (len(spec.agents) * (spec.observation + spec.state),))
+
+    def observation_space(self, agent: str) -> Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Box:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Array], Infos]:
+        """A seed gives the episode that `volley eval` plays for it."""
+        if seed is not None:
+            self._seeds = np.random.default_rng(seed)
+        self._envs.reset([int(self._seeds.integers(1 << 62)) if seed is None else seed])
+        observations, *_, infos = self._outcome()
+        return observations, infos
+
+    def step(self, actions: dict[str, Array]) -> tuple[dict[str, Any], ...]:
+        if not self.agents:
+            raise BadInput("No episode is under way. Call reset() first.")
+        sent = self._idle()
+        for agent in self.agents:
+            action = np.asarray(actions.get(agent, ()), np.float32)
+            if action.shape != sent.shape[2:] or not np.isfinite(action).all():
+                raise BadInput(
+                    f"The action for {agent} must be two finite numbers, the pedal and the "
+                    f"steering, and is {actions.get(agent)!r}."
+                )
+            sent[0, self.possible_agents.index(agent)] = action
+        self._envs.step(sent)
+        return self._outcome()
+
+    def state(self) -> Array:
+        """What the critic sees: for each of `possible_agents`, its observation and the truth."""
+        frame = self._envs.frame
+        rows = np.concatenate([frame.observations[0], frame.state[0]], axis=1)
+        state: Array = (rows * (frame.status[0, :, None] != ABSENT)).ravel()
+        return state
+
+    def render(self) -> Array | None:
+        scene = self._envs.scene(0) if self.render_mode else None
+        return np.array(draw(scene)) if scene else None
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def _idle(self) -> Array:
+        return np.zeros((1, len(self.possible_agents), self._envs.spec.actions), np.float32)
+
+    def _outcome(self) -> tuple[dict[str, Any], ...]:
+        frame, spec = self._envs.frame, self._envs.spec
+        found = self._present()
+        while not frame.ended[0] and ACTING not in frame.status:
+            self._envs.step(self._idle())
+            found |= self._present()
+        self.agents = [spec.agents[slot] for slot in np.flatnonzero(frame.status == ACTING)]
+        if frame.ended[0]:
+            for *_, info in found.values():
+                info["figures"] = dict(zip(spec.figures, frame.figures[0].tolist(), strict=True))
+        return tuple({agent: one[part] for agent, one in found.items()} for part in range(5))
+
+    def _present(self) -> dict[str, tuple[Array, float, bool, bool, dict[str, Any]]]:
+        frame, spec, found = self._envs.frame, self._envs.spec, {}
+        for slot in np.flatnonzero(frame.status != ABSENT):
+            layers = dict(zip(spec.rewards, frame.rewards[0, slot].tolist(), strict=True))
+            status = int(frame.status[0, slot])
+            found[spec.agents[slot]] = (
+                frame.observations[0, slot].copy(),
+                sum(layers.values()),
+                status == TERMINATED,
+                status == TRUNCATED,
+                {"kind": spec.kinds[frame.kinds[0, slot]].name, "rewards": layers},
+            )
+        return found

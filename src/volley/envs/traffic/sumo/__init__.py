@@ -1,0 +1,1 @@
+"""The same observations and actions over a SUMO network, through libsumo."""

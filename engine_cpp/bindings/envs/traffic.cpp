@@ -11,9 +11,9 @@ Pair pair(traffic::Vec point) { return {point.x, point.y}; }
 
 traffic::Manner manner_of(const envs::Arguments& given) {
   const auto at = [&](const char* name) { return float(given.at(name)); };
-  return {at("pace"),      at("headway"),    at("standstill"), at("vigour"),   at("comfort"),
+  return {at("pace"),       at("headway"),   at("standstill"), at("vigour"),     at("comfort"),
           at("politeness"), at("threshold"), at("imposition"), at("falling_in"), at("courtesy"),
-          at("swerve"),    at("margin"),     at("lookout")};
+          at("swerve"),     at("margin"),    at("lookout")};
 }
 
 // For each vehicle: its id, corners, slot, whether it is connected and whether it has crashed,
@@ -26,10 +26,12 @@ py::list describe(const Vehicles& vehicles, const traffic::Radio& radio) {
     for (int index = 0; index < 4; ++index) corners[index] = pair(vehicle.box().corner(index));
     std::map<int, float> heard;
     if (vehicle.slot >= 0) {
-      radio.inbox(vehicle.slot, [&](const auto& message, float age) { heard[message.sender] = age; });
+      radio.inbox(vehicle.slot,
+                  [&](const auto& message, float age) { heard[message.sender] = age; });
     }
     const bool wrecked = vehicle.fate == traffic::kCrashed || vehicle.stalled;
-    described.append(py::make_tuple(vehicle.id, corners, vehicle.slot, vehicle.connected, wrecked, heard));
+    described.append(
+        py::make_tuple(vehicle.id, corners, vehicle.slot, vehicle.connected, wrecked, heard));
   }
   return described;
 }
@@ -82,14 +84,17 @@ void bind_mirror(py::module_& module) {
              return batch.world(0).join(Kind(kind), size[0], size[1], speed, connected, slot);
            })
       .def("advance", [](Batch& batch, int id) { return batch.world(0).advance(id); })
-      .def("set_offset", [](Batch& batch, int id, float offset) { batch.world(0).vehicle(id).place.offset = offset; })
-      .def("end", [](Batch& batch, int id, bool arrived) { batch.world(0).end(id, arrived ? kArrived : kCrashed); })
+      .def("set_offset", [](Batch& batch, int id,
+                            float offset) { batch.world(0).vehicle(id).place.offset = offset; })
+      .def("end", [](Batch& batch, int id,
+                     bool arrived) { batch.world(0).end(id, arrived ? kArrived : kCrashed); })
       .def("sight",
            [](Batch& batch, const std::vector<Sighting>& given, bool ticked) {
              std::vector<Mirror::Sighting> sightings;
              for (const auto& [id, front, degrees, speed] : given) {
                const float angle = degrees * float(M_PI / 180);
-               sightings.push_back({id, {{front[0], front[1]}, {std::sin(angle), std::cos(angle)}}, speed});
+               sightings.push_back(
+                   {id, {{front[0], front[1]}, {std::sin(angle), std::cos(angle)}}, speed});
              }
              batch.world(0).sight(sightings, ticked);
            })
@@ -103,7 +108,8 @@ void bind_mirror(py::module_& module) {
              place.remaining = number("remaining"), place.line = number("line");
              place.signal = Signal(number("signal"));
              std::vector<Vec> lane;
-             for (Pair point : given.attr("shape").cast<std::vector<Pair>>()) lane.push_back({point[0], point[1]});
+             for (Pair point : given.attr("shape").cast<std::vector<Pair>>())
+               lane.push_back({point[0], point[1]});
              return batch.world(0).locate(id, place, lane);
            })
       .def("report", [](Batch& batch) { return batch.world(0).report(batch.frame(0)); })
@@ -117,7 +123,8 @@ void bind_traffic(py::module_& module) {
                                     "state"_a = traffic::Truth::kSize, "far"_a = traffic::kFar,
                                     "tick"_a = 0.1, "lane_width"_a = traffic::kLaneWidth);
   py::list sizes;
-  for (const traffic::Build& build : traffic::kBuilds) sizes.append(Pair{build.length, build.width});
+  for (const traffic::Build& build : traffic::kBuilds)
+    sizes.append(Pair{build.length, build.width});
   module.attr("TRAFFIC")["sizes"] = sizes;
   bind_mirror(module);
   bind_team<traffic::World>(module, "Traffic").def("roads", &describe_roads);

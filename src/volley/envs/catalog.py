@@ -28,7 +28,11 @@ _BUILT_IN = {
 class Env(Section):
     name: str
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
-    folder: str = ""  # where a `module:factory` is looked for first: beside the run's TOML file
+    folder: str = ""  # where its files are looked for first: beside the run's TOML file
+
+    @property
+    def has_files(self) -> bool:
+        return ":" in self.name or self.name == "sumo"
 
     def with_arguments(self, arguments: Arguments) -> Self:
         """Those that are not given stay as they are."""

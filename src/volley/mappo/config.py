@@ -61,7 +61,7 @@ class Config(PpoConfig):
 
     def completed(self, folder: Path | None) -> Self:
         """Makes the env once, and again at each point of a schedule, to find its shapes."""
-        found = str(folder or self.env.folder or Path.cwd()) if ":" in self.env.name else ""
+        found = str(folder or self.env.folder or Path.cwd()) if self.env.has_files else ""
         config = self.model_copy(update={"env": self.env.model_copy(update={"folder": found})})
         spec = _spec_of(config.env_at(1))
         for name, points in self.schedules.env.items():

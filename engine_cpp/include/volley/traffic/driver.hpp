@@ -33,7 +33,8 @@ class Idm {
   float operator()(float speed, float gap, float leader_speed) const {
     const float dynamic = speed * (manner_.headway + (speed - leader_speed) * per_braking_);
     const float wanted = manner_.standstill + std::max(dynamic, 0.f);
-    return most_ * (1 - square(square(speed * per_desired_)) - square(wanted / std::max(gap, 0.01f)));
+    return most_ *
+           (1 - square(square(speed * per_desired_)) - square(wanted / std::max(gap, 0.01f)));
   }
 
  private:
@@ -47,7 +48,8 @@ class Driver {
   bool changing_lane() const { return target_ != kOwn; }
 
   // It begins a lane change only if it `looks_around`, and else needs no view behind.
-  Controls drive(const Manner& manner, const Vehicle& ego, const View& view, float seconds, bool looks_around = true) {
+  Controls drive(const Manner& manner, const Vehicle& ego, const View& view, float seconds,
+                 bool looks_around = true) {
     const Situation now{manner, ego, view, Idm(manner, ego)};
     if (std::abs(ego.place.offset - offset_) > ego.place.lane_width / 2) target_ = kOwn;
     offset_ = ego.place.offset;
@@ -56,7 +58,8 @@ class Driver {
     } else if (std::abs(offset_) < kCommitted && !now.safe(target_, 2 * manner.imposition)) {
       target_ = kOwn;
     }
-    const float wanted = std::min({now.following(target_), now.zipping(target_), now.at_junction()});
+    const float wanted =
+        std::min({now.following(target_), now.zipping(target_), now.at_junction()});
     const float most = wanted > 0 ? ego.build.acceleration : ego.build.braking;
     return {clip(wanted / most, -1, 1), now.steering(target_, seconds)};
   }
@@ -85,12 +88,14 @@ class Driver {
     // The room to a lane's end, or to a stalled vehicle in it.
     float dead_end(int lane) const {
       const Seen& leader = view.ahead[lane];
-      return std::min(ego.place.ends[lane], leader && leader.vehicle->stalled ? leader.distance : kFar);
+      return std::min(ego.place.ends[lane],
+                      leader && leader.vehicle->stalled ? leader.distance : kFar);
     }
 
     bool safe(int lane, float imposition) const {
       const Seen &leader = view.ahead[lane], &follower = view.behind[lane];
-      if (ego.place.ends[lane] <= 0 || std::min(leader.distance, follower.distance) < 0.5f) return false;
+      if (ego.place.ends[lane] <= 0 || std::min(leader.distance, follower.distance) < 0.5f)
+        return false;
       if (behind(leader) < -imposition) return false;
       return !follower || idm(follower.speed(), follower.distance, ego.speed) > -imposition;
     }
@@ -135,7 +140,8 @@ class Driver {
       if (target != kOwn && ego.place.ends[kOwn] < kFar / 2) {
         const float left_to_cross = ego.place.lane_width - std::abs(nose);
         const float run = ego.speed * (left_to_cross / manner.swerve + 0.5f);
-        if (run > ego.place.ends[kOwn]) wanted = std::min(wanted, stop_within(ego.place.ends[kOwn]));
+        if (run > ego.place.ends[kOwn])
+          wanted = std::min(wanted, stop_within(ego.place.ends[kOwn]));
       }
       return wanted;
     }
@@ -146,7 +152,8 @@ class Driver {
       const int side = kOwn + ego.place.turn;
       if (side != kOwn && ego.place.ends[side] > 0) {
         const Seen& leader = view.ahead[side];
-        if (leader && leader.speed() > ego.speed - kPassing) return std::max(behind(leader), -manner.falling_in);
+        if (leader && leader.speed() > ego.speed - kPassing)
+          return std::max(behind(leader), -manner.falling_in);
       }
       float wanted = kFar;
       if (manner.courtesy == 0) return wanted;
@@ -182,7 +189,8 @@ class Driver {
         const Conflict conflict(ego, seen);
         const float speed = std::max(seen.vehicle->speed, 0.1f);
         const float margin = yields ? manner.margin : manner.margin / 3;
-        if (conflict.enter < 0 || time_for(conflict.clear) + margin < conflict.other_enter / speed ||
+        if (conflict.enter < 0 ||
+            time_for(conflict.clear) + margin < conflict.other_enter / speed ||
             time_for(conflict.enter) > conflict.other_clear / speed + margin / 3) {
           continue;
         }
@@ -201,7 +209,8 @@ class Driver {
       // It aims for a sideways speed from which it can still straighten up in time.
       const float drift = std::min({manner.swerve, 1.2f * std::abs(error),
                                     std::sqrt(ego.build.cornering * std::abs(error))});
-      const float aim = std::min({drift / std::max(ego.speed, 3.f), kSteepest, std::abs(error) / (0.8f * ego.build.length)});
+      const float aim = std::min({drift / std::max(ego.speed, 3.f), kSteepest,
+                                  std::abs(error) / (0.8f * ego.build.length)});
       const float way = std::max(ego.speed * (seconds + kTick), ego.build.wheelbase / 2);
       const float curvature = (std::copysign(aim, error) - ego.place.heading.y) / way;
       return clip(curvature / ego.curvature_limit(), -1, 1);

@@ -29,7 +29,8 @@ class Mirror {
   // Only takes the controls: `advance`, `sight` and `report` do the rest.
   bool step(const float* actions, const envs::Frame&) {
     const auto gone = [&](int id) { return known_[id].fate != kDriving; };
-    controlled_.erase(std::remove_if(controlled_.begin(), controlled_.end(), gone), controlled_.end());
+    controlled_.erase(std::remove_if(controlled_.begin(), controlled_.end(), gone),
+                      controlled_.end());
     for (int id : controlled_) known_[id].controls = Team::controls(actions, known_[id].slot);
     return false;
   }
@@ -90,7 +91,8 @@ class Mirror {
 
   bool report(const envs::Frame& out) {
     for (Vehicle& one : vehicles) one = known_[one.id];
-    return team.report(vehicles, [&](const Vehicle& one) -> const Winding& { return lanes_[one.slot]; }, out);
+    return team.report(
+        vehicles, [&](const Vehicle& one) -> const Winding& { return lanes_[one.slot]; }, out);
   }
 
  private:

@@ -12,7 +12,9 @@ constexpr int kMessage = 10;
 constexpr int kMostNeighbours = 32;
 
 // 1 at no distance, and 0 from `range` on.
-inline float closeness(float distance, float range) { return clip(1 - distance * (1 / range), 0, 1); }
+inline float closeness(float distance, float range) {
+  return clip(1 - distance * (1 / range), 0, 1);
+}
 
 // The share of its brakes that a vehicle needs.
 inline float urgency(const Vehicle& ego, float closing, float distance) {
@@ -61,7 +63,8 @@ class Row {
   void put_message(const Vehicle& ego, const Message& message, const Pose& pose, float age) {
     const float along = pose.at.x, across = pose.at.y - ego.place.offset;
     const bool crosses = std::abs(pose.heading.y) > 0.7f;
-    const float lead = crosses ? earlier_by(ego, along, -across / pose.heading.y, message.speed) : 0;
+    const float lead =
+        crosses ? earlier_by(ego, along, -across / pose.heading.y, message.speed) : 0;
     put(1, 2 * age, clip(along / 50, -3, 3), crosses ? lead : along / (std::abs(along) + 10),
         2 * across / (std::abs(across) + 7), (message.speed * pose.heading.x - ego.speed) / 8,
         clip(message.speed * pose.heading.y / 4, -3, 3), message.acceleration / 3,
@@ -86,7 +89,8 @@ class Row {
 
   void put_road(const Vehicle& ego) {
     const Place& place = ego.place;
-    for (int lane : {kRight, kLeft}) put(place.ends[lane] > 0 ? 1 - closeness(place.ends[lane], 400) : -1);
+    for (int lane : {kRight, kLeft})
+      put(place.ends[lane] > 0 ? 1 - closeness(place.ends[lane], 400) : -1);
     const float end = place.ends[kOwn];
     put(closeness(end, 200), closeness(end, 40), 2 * urgency(ego, ego.speed, end), place.turn,
         place.ends[kOwn + place.turn] > 0 ? place.turn : 0, closeness(place.opens, 100));
@@ -107,7 +111,8 @@ class Row {
 
 // The nearest senders that a vehicle has heard, but for oncoming traffic.
 template <class LaneFrame>
-void put_inbox(Row& row, const Vehicle& ego, const Radio& radio, const LaneFrame& frame, int count) {
+void put_inbox(Row& row, const Vehicle& ego, const Radio& radio, const LaneFrame& frame,
+               int count) {
   if (count == 0) return;
   struct Heard {
     const Message* message;
@@ -125,9 +130,11 @@ void put_inbox(Row& row, const Vehicle& ego, const Radio& radio, const LaneFrame
     if (pose.heading.x < -0.7f || (kept == count && distance >= distances[farthest])) return;
     const int place = kept < count ? kept++ : farthest;
     nearest[place] = {&message, pose, age}, distances[place] = distance;
-    if (kept == count) farthest = int(std::max_element(&distances[0], &distances[0] + kept) - &distances[0]);
+    if (kept == count)
+      farthest = int(std::max_element(&distances[0], &distances[0] + kept) - &distances[0]);
   });
-  for (int i = 0; i < kept; ++i) row.put_message(ego, *nearest[i].message, nearest[i].pose, nearest[i].age);
+  for (int i = 0; i < kept; ++i)
+    row.put_message(ego, *nearest[i].message, nearest[i].pose, nearest[i].age);
   row.skip((count - kept) * kMessage);
 }
 
@@ -147,10 +154,12 @@ class Truth {
   }
 
   void put(Row& row, const Vehicle& ego, const View& view, float time_passed) const {
-    for (const Cell& cell : cells_) row.put(cell.count / 2, cell.speeds / (8 * std::max(cell.count, 1.f)));
+    for (const Cell& cell : cells_)
+      row.put(cell.count / 2, cell.speeds / (8 * std::max(cell.count, 1.f)));
     for (const auto* side : {&view.ahead, &view.behind}) {
       for (const Seen& seen : *side) {
-        row.put(closeness(seen.distance, kSight), seen ? seen.vehicle->acceleration / 3 : 0, seen && seen.vehicle->slot >= 0);
+        row.put(closeness(seen.distance, kSight), seen ? seen.vehicle->acceleration / 3 : 0,
+                seen && seen.vehicle->slot >= 0);
       }
     }
     for (const Seen& seen : view.crossing) row.put_crossing(ego, seen);

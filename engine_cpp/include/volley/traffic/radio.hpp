@@ -50,7 +50,8 @@ class Radio {
   void inbox(int slot, Read read) const {
     const int oldest = std::max(now_ - channel_.delay - kMemory, 0);
     for (const Link& link : links_[slot]) {
-      if (link.sent >= oldest) read(air_[link.sent % kKept][link.index], float(now_ - link.sent) * kTick);
+      if (link.sent >= oldest)
+        read(air_[link.sent % kKept][link.index], float(now_ - link.sent) * kTick);
     }
   }
 
@@ -78,7 +79,8 @@ class Radio {
       link.down = (draw < chance * channel_.loss) | (link.down & (draw >= chance));
       link.known = true;
       // In arithmetic, since a branch here could not be predicted.
-      const int heard = !link.down & (message.sender != receiver.id) & (apart.dot(apart) <= square(channel_.range));
+      const int heard = !link.down & (message.sender != receiver.id) &
+                        (apart.dot(apart) <= square(channel_.range));
       link.sent += heard * (sent - link.sent), link.index += heard * (index - link.index);
     }
   }

@@ -41,7 +41,8 @@ inline float danger(const Vehicle& ego, const View& view) {
       const float in_the_way = closeness(seen.beside(ego), 0.7f);
       if (in_the_way == 0) continue;
       const float near = closeness(seen.distance, 1 + 0.15f * ego.speed);
-      const float fast = beyond_half(direction * (ego.speed - seen.speed()), std::max(seen.distance, 1.f));
+      const float fast =
+          beyond_half(direction * (ego.speed - seen.speed()), std::max(seen.distance, 1.f));
       worst = std::max(worst, in_the_way * std::max(near, fast));
     }
     total += worst;
@@ -50,8 +51,10 @@ inline float danger(const Vehicle& ego, const View& view) {
     if (!seen) continue;
     const Conflict at(ego, seen);
     const float own = ego.speed + 0.1f, its = seen.vehicle->speed + 0.1f;
-    const float apart = std::max(at.enter / own - at.other_clear / its, at.other_enter / its - at.clear / own);
-    total += closeness(apart, 0.4f) * closeness(std::max(at.enter / own, at.other_enter / its), 2.5f);
+    const float apart =
+        std::max(at.enter / own - at.other_clear / its, at.other_enter / its - at.clear / own);
+    total +=
+        closeness(apart, 0.4f) * closeness(std::max(at.enter / own, at.other_enter / its), 2.5f);
   }
   return total;
 }
@@ -65,8 +68,9 @@ inline void reward(const Vehicle& ego, const View& view, const Stride& stride, f
   layers[kEfficiency] = -kDelayCost * lost * stride.seconds;
   const float cornering = ego.controls.steering * ego.curvature_limit() * square(ego.speed);
   const float off_centre = 2 * ego.place.offset / ego.place.lane_width;
-  layers[kComfort] = -(0.002f * stride.jerk + 0.002f * square(cornering) + 0.04f * square(off_centre)) *
-                     stride.seconds;
+  layers[kComfort] =
+      -(0.002f * stride.jerk + 0.002f * square(cornering) + 0.04f * square(off_centre)) *
+      stride.seconds;
 }
 
 }  // namespace volley::traffic

@@ -20,17 +20,20 @@ struct Road {
   static float middle(int lane) { return (float(lane) + 0.5f) * kLaneWidth; }
 
   Pose at(float along, float across) const {
-    return {frame.origin.at + Vec{along, across}.turned(frame.origin.heading), frame.origin.heading};
+    return {frame.origin.at + Vec{along, across}.turned(frame.origin.heading),
+            frame.origin.heading};
   }
 
   int lane_at(Vec point) const {
     return std::clamp(int(point.y * (1 / kLaneWidth)), int(point.x > ramp_end), lanes - 1);
   }
 
-  // Of a box in the road's frame. `lane` is where the vehicle was last, which tells its side of the solid line.
+  // Of a box in the road's frame. `lane` is where the vehicle was last, which tells its side of the
+  // solid line.
   bool holds(const Box& own, int lane) const {
     if (own.pose.heading.x <= 0) return false;
-    const bool in_lane = std::abs(own.pose.at.y - middle(lane)) + own.reach({0, 1}) < kLaneWidth / 2;
+    const bool in_lane =
+        std::abs(own.pose.at.y - middle(lane)) + own.reach({0, 1}) < kLaneWidth / 2;
     if (in_lane && (lane > 0 || own.pose.at.x + own.length < ramp_end)) return true;
     for (int index = 0; index < 4; ++index) {
       const Vec corner = own.corner(index);

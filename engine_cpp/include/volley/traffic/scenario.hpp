@@ -69,8 +69,8 @@ class Scenario {
   struct Stream {
     int road, lane;
     float speed, density;
-    float filled;         // at the start, vehicles stand up to here
-    float controlled;     // and agents drive the connected ones up to here
+    float filled;          // at the start, vehicles stand up to here
+    float controlled;      // and agents drive the connected ones up to here
     bool certain = false;  // the first that an agent can drive is connected
   };
 
@@ -88,7 +88,8 @@ class Scenario {
     road.length = 450, road.limit = 22, road.lanes = 2, road.solid_until = 260;
     Departure stalled, leader;
     stalled.along = obstacle = between(340, 390), stalled.stalled = stalled.connected = true;
-    leader.along = 120, leader.speed = 20, leader.brakes_at = between(1.5f, 5), leader.connected = true;
+    leader.along = 120, leader.speed = 20, leader.brakes_at = between(1.5f, 5),
+    leader.connected = true;
     departures = {stalled, leader};
     const float last_due = std::exchange(demand_.seconds, demand_.entry_seconds);
     send({0, 0, 20, kFar, 95, 95, true});

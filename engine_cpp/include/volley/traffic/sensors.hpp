@@ -27,7 +27,8 @@ struct Seen {
     constexpr float kForesight = 0.8f, kIntrusion = 0.2f;  // seconds, metres
     const float sweep = drift() * (kForesight / 2), y = pose.at.y + sweep - first;
     const float reach = half_span() + std::abs(sweep) + width / 2 - kIntrusion;
-    return (std::abs(y) < reach) | (std::abs(y - width) < reach) << 1 | (std::abs(y - 2 * width) < reach) << 2;
+    return (std::abs(y) < reach) | (std::abs(y - width) < reach) << 1 |
+           (std::abs(y - 2 * width) < reach) << 2;
   }
   // The room between the two vehicles' sides. It is negative if one is in the other's way.
   float beside(const Vehicle& ego) const {
@@ -63,11 +64,12 @@ struct View {
   }
 
  private:
-  static constexpr float kParallel = 0.7f;   // the cosine of 45 degrees
+  static constexpr float kParallel = 0.7f;  // the cosine of 45 degrees
 
   void add_parallel(const Seen& seen, float width) {
     auto& row = seen.pose.at.x >= 0 ? ahead : behind;
-    const unsigned nearer = (seen.distance < row[kRight].distance) | (seen.distance < row[kOwn].distance) << 1 |
+    const unsigned nearer = (seen.distance < row[kRight].distance) |
+                            (seen.distance < row[kOwn].distance) << 1 |
                             (seen.distance < row[kLeft].distance) << 2;
     for (unsigned lanes = nearer & seen.lanes(-width, width); lanes; lanes &= lanes - 1) {
       row[__builtin_ctz(lanes)] = seen;

@@ -26,7 +26,9 @@ class Team {
 
     int observation() const { return kSensed + neighbours * kMessage; }
     float interval() const { return float(repeat) * kTick; }
-    envs::Shape shape() const { return {slots, observation(), 2, 0, kLayers, slots * Truth::kSize, kFigures}; }
+    envs::Shape shape() const {
+      return {slots, observation(), 2, 0, kLayers, slots * Truth::kSize, kFigures};
+    }
 
     int slots = 0, neighbours = 0, repeat = 1, ticks = 0;
     float sensor_range = 0, team_share = 0;
@@ -69,7 +71,8 @@ class Team {
   void arrive(int slot, float time) { trips_[slot].arrived = time; }
 
   // Writes a frame, and returns whether every trip so far is over. `frame_of(vehicle)` is the frame
-  // of its lane. The vehicles must then stay where they are in memory for as long as `advise` is used.
+  // of its lane. The vehicles must then stay where they are in memory for as long as `advise` is
+  // used.
   template <class Vehicles, class FrameOf>
   bool report(const Vehicles& vehicles, FrameOf frame_of, const envs::Frame& out) {
     std::fill_n(out.status, settings_.slots, envs::kAbsent);
@@ -79,16 +82,16 @@ class Team {
     }
     share_delays(out.rewards);
     write_figures(out.figures);
-    return time_up() || std::all_of(trips_.begin(), trips_.end(), [](const Trip& trip) {
-             return trip.last.fate != kDriving;
-           });
+    return time_up() || std::all_of(trips_.begin(), trips_.end(),
+                                    [](const Trip& trip) { return trip.last.fate != kDriving; });
   }
 
   // The rule-based driver's actions, from the same sensors as the observations.
   void advise(const Manner& manner, float* actions) {
     for (Trip& trip : trips_) {
       if (trip.present) {
-        const Controls chosen = trip.driver.drive(manner, trip.last, trip.sensed, settings_.interval());
+        const Controls chosen =
+            trip.driver.drive(manner, trip.last, trip.sensed, settings_.interval());
         actions[0] = chosen.pedal, actions[1] = chosen.steering;
       }
       actions += 2;

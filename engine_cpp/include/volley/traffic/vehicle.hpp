@@ -53,8 +53,8 @@ struct Vehicle {
   Build build = kBuilds[kCar];
   Controls controls;
   Place place;
-  int id = 0;     // from 0, in each episode
-  int slot = -1;  // if an agent controls it
+  int id = 0;      // from 0, in each episode
+  int slot = -1;   // if an agent controls it
   int detour = 0;  // the side to which it must change lane, for a reason that it may not know yet
   Kind kind = kCar;
   Fate fate = kDriving;
@@ -63,7 +63,9 @@ struct Vehicle {
   Box box() const { return {pose, build.length, build.width}; }
   float top_speed() const { return std::min(build.top_speed, place.limit); }
   float drift() const { return speed * place.heading.y; }
-  float half_span() const { return Box{{{}, place.heading}, build.length, build.width}.reach({0, 1}); }
+  float half_span() const {
+    return Box{{{}, place.heading}, build.length, build.width}.reach({0, 1});
+  }
 
   // At full steering: the lock when slow, and else as much as its cornering allows.
   float curvature_limit() const {
@@ -75,8 +77,8 @@ struct Vehicle {
     const float most = controls.pedal > 0 ? build.acceleration : build.braking;
     const float ceiling = std::max(top_speed(), speed - build.braking * kTick);
     const float wanted = std::min(speed + controls.pedal * most * kTick, ceiling);
-    const float distance = wanted >= 0 ? (speed + wanted) / 2 * kTick
-                                       : square(speed) / (-2 * controls.pedal * most);
+    const float distance =
+        wanted >= 0 ? (speed + wanted) / 2 * kTick : square(speed) / (-2 * controls.pedal * most);
     if (controls.steering == 0) {
       pose.at = pose.at + pose.heading * distance;
     } else {

@@ -64,15 +64,16 @@ class World {
   }
 
  private:
-  static constexpr float kEmergency = 6;                        // m/s²
-  static constexpr int kGlance = 12;  // ticks from one thought of overtaking to the next
+  static constexpr float kEmergency = 6;  // m/s²
+  static constexpr int kGlance = 12;      // ticks from one thought of overtaking to the next
 
   Straight lane_frame(const Traveller& vehicle) const {
     return {scenario.roads[vehicle.road].at(vehicle.along(), Road::middle(vehicle.lane))};
   }
 
   bool report(const envs::Frame& out) {
-    return team.report(vehicles, [&](const Traveller& vehicle) { return lane_frame(vehicle); }, out);
+    return team.report(
+        vehicles, [&](const Traveller& vehicle) { return lane_frame(vehicle); }, out);
   }
 
   // Background drivers find their neighbours in one pass each way, not by looking at everyone.
@@ -83,7 +84,8 @@ class World {
       if (std::exchange(road, vehicle.road) != vehicle.road) last.fill(-1);
       vehicle.*side = last;
       const unsigned lanes = Seen{&vehicle, vehicle.on_road}.lanes(Road::middle(0), kLaneWidth);
-      for (int lane = 0; lane < 3; ++lane) last[lane + 1] += (index - last[lane + 1]) * int(lanes >> lane & 1);
+      for (int lane = 0; lane < 3; ++lane)
+        last[lane + 1] += (index - last[lane + 1]) * int(lanes >> lane & 1);
     }
   }
 
@@ -96,8 +98,9 @@ class World {
       const Traveller& other = vehicles[index];
       return Seen::parallel(ego, other, {other.on_road.at - origin, other.on_road.heading});
     };
-    const bool looks_around = ego.place.turn || ego.detour || ego.driver.changing_lane() ||
-                              (team.ticks() + ego.id * settings_.repeat) % kGlance < settings_.repeat;
+    const bool looks_around =
+        ego.place.turn || ego.detour || ego.driver.changing_lane() ||
+        (team.ticks() + ego.id * settings_.repeat) % kGlance < settings_.repeat;
     for (int lane : {kRight, kOwn, kLeft}) {
       view.ahead[lane] = seen(ego.ahead[ego.lane + lane]);
       if (looks_around) view.behind[lane] = seen(ego.behind[ego.lane + lane]);
@@ -122,7 +125,8 @@ class World {
     vehicle.advance();
     vehicle.on_road = road.frame(vehicle.pose);
     const float beyond = vehicle.along() + vehicle.build.length / 2 - road.length;
-    if (vehicle.slot >= 0 && !road.holds({vehicle.on_road, vehicle.build.length, vehicle.build.width}, vehicle.lane)) {
+    if (vehicle.slot >= 0 &&
+        !road.holds({vehicle.on_road, vehicle.build.length, vehicle.build.width}, vehicle.lane)) {
       vehicle.fate = kCrashed;
     } else if (beyond >= 0) {
       vehicle.fate = kArrived;
@@ -134,7 +138,8 @@ class World {
   // Those that could touch before the next decision.
   void find_close_pairs() {
     const float seconds = settings_.interval(), slack = 1 + 7 * square(seconds);
-    const float farthest = scenario.roads.size() > 1 ? kFar : kLongest + scenario.roads[0].limit * seconds;
+    const float farthest =
+        scenario.roads.size() > 1 ? kFar : kLongest + scenario.roads[0].limit * seconds;
     close_.clear();
     for (auto a = vehicles.begin(); a != vehicles.end(); ++a) {
       for (auto b = a + 1; b != vehicles.end() && b->along() < a->along() + farthest; ++b) {
@@ -160,7 +165,8 @@ class World {
   // Each lane lets its vehicles in by turns, as soon as there is room.
   void admit() {
     const auto& departures = scenario.departures;
-    while (next_ < int(departures.size()) && departures[next_].due <= team.now()) waiting_.push_back(next_++);
+    while (next_ < int(departures.size()) && departures[next_].due <= team.now())
+      waiting_.push_back(next_++);
     unsigned blocked = 0;
     const auto entered = [&](int id) {
       const unsigned lane = 1u << (4 * departures[id].road + departures[id].lane);
@@ -203,7 +209,8 @@ class World {
       const Road& road = scenario.roads[vehicle.road];
       const Pose& pose = vehicle.on_road;
       vehicle.lane = road.lane_at(pose.at);
-      road.locate(vehicle.place, pose, vehicle.lane, vehicle.build.length, scenario.signal(road, team.now()));
+      road.locate(vehicle.place, pose, vehicle.lane, vehicle.build.length,
+                  scenario.signal(road, team.now()));
       vehicle.detour = vehicle.lane == 0 && vehicle.along() < scenario.obstacle;
     }
     const auto before = [](const Traveller& a, const Traveller& b) {

@@ -29,9 +29,13 @@ class ParallelTraffic(ParallelEnv[str, Array, Array]):  # type: ignore[misc]
         spec = self._envs.spec
         self.possible_agents: list[str] = list(spec.agents)
         self.agents: list[str] = []
-        self.observation_spaces = {a: Box(-np.inf, np.inf, (spec.observation,)) for a in spec.agents}
+        self.observation_spaces = {
+            a: Box(-np.inf, np.inf, (spec.observation,)) for a in spec.agents
+        }
         self.action_spaces = {agent: Box(-1, 1, (spec.actions,)) for agent in spec.agents}
-        self.state_space = Box(-np.inf, np.inf, (len(spec.agents) * (spec.observation + spec.state),))
+        self.state_space = Box(
+            -np.inf, np.inf, (len(spec.agents) * (spec.observation + spec.state),)
+        )
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]

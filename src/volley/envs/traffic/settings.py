@@ -11,6 +11,7 @@ SIZES: dict[str, int] = {name: worlds.TRAFFIC[name] for name in ("sensed", "mess
 TICK: float = worlds.TRAFFIC["tick"]
 FAR: float = worlds.TRAFFIC["far"]  # the distance to something that is not there
 KINDS = ("car", "truck", "bus")
+BUILDS: list[list[float]] = worlds.TRAFFIC["sizes"]  # the length and width of each kind
 
 
 class Team(Settings):

@@ -5,15 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from volley.envs.native import worlds
-from volley.envs.traffic.settings import Sumo
+from volley.envs.traffic.settings import BUILDS, FAR, TICK, Sumo
 from volley.envs.traffic.sumo.network import Network
 from volley.errors import BadInput
 
 # SUMO's vehicle classes that an agent can drive, as indices of the kinds.
 _KINDS = dict.fromkeys(["passenger", "private", "taxi", "hov", "evehicle", "delivery"], 0)
 _KINDS |= {"truck": 1, "trailer": 1, "bus": 2, "coach": 2}
-_SIZES: list[list[float]] = worlds.TRAFFIC["sizes"]
 # No safe speed, no right of way, no braking for red, and no lane change but those that are ordered.
 _UNCHECKED_SPEED, _UNCHECKED_LANES = 0b1100000, 0
 _LONGEST_WAIT = 3600  # seconds, for a first vehicle
@@ -64,7 +62,7 @@ class Episode:
             mirror.end(self._driven[name].id, False)
             self._remove(name)
         if mirror.now() < self._settings.entry_seconds:
-            self._enrol(mirror.now() + worlds.TRAFFIC["tick"])
+            self._enrol(mirror.now() + TICK)
         self._sight(ticked=True)
 
     def report(self) -> bool:
@@ -87,12 +85,16 @@ class Episode:
         self._due |= due
         for name in sorted(due):
             kind = _KINDS.get(vehicle.getVehicleClass(name))
-            if kind is None or vehicle.getStops(name) or (self._slots and not self._connected(name)):
+            if (
+                kind is None
+                or vehicle.getStops(name)
+                or (self._slots and not self._connected(name))
+            ):
                 continue
             if (slot := self._mirror.enrol(now)) >= 0:
                 self._slots[name] = slot
-                vehicle.setLength(name, _SIZES[kind][0])
-                vehicle.setWidth(name, _SIZES[kind][1])
+                vehicle.setLength(name, BUILDS[kind][0])
+                vehicle.setWidth(name, BUILDS[kind][1])
 
     def _sight(self, *, ticked: bool) -> None:
         vehicle, ids = self._sumo.vehicle, self._ids
@@ -107,14 +109,17 @@ class Episode:
 
     def _join(self, name: str) -> None:
         vehicle, slot = self._sumo.vehicle, self._slots.get(name, -1)
-        vehicle_class, size = vehicle.getVehicleClass(name), (vehicle.getLength(name), vehicle.getWidth(name))
+        vehicle_class, size = (
+            vehicle.getVehicleClass(name),
+            (vehicle.getLength(name), vehicle.getWidth(name)),
+        )
         connected = slot >= 0 or self._connected(name)
         kind, speed = _KINDS.get(vehicle_class, 0), vehicle.getSpeed(name)
         self._ids[name] = self._mirror.join(kind, size, speed, connected, slot)
         if slot >= 0:
             vehicle.setSpeedMode(name, _UNCHECKED_SPEED)
             vehicle.setLaneChangeMode(name, _UNCHECKED_LANES)
-            vehicle.setMaxSpeed(name, worlds.TRAFFIC["far"])
+            vehicle.setMaxSpeed(name, FAR)
             network = self._network(vehicle_class)
             self._driven[name] = _Driven(self._ids[name], network, vehicle.getLaneID(name))
 

@@ -43,9 +43,9 @@ class Episode:
         while not self._slots:
             if sumo.simulation.getTime() > latest or not sumo.simulation.getMinExpectedNumber():
                 raise BadInput(
-                    f"{settings.config or 'merge'}: no car, truck or bus without stops departs after "
-                    f"the first {settings.warmup_seconds:g} seconds. Add some to its routes, or "
-                    "lower env.arguments.warmup_seconds."
+                    "No car, truck or bus without stops departs after the first "
+                    f"{settings.warmup_seconds:g} seconds of {settings.config or 'merge.sumocfg'}. "
+                    "Add some to its routes, or lower env.arguments.warmup_seconds."
                 )
             sumo.simulationStep()
             self._enrol(0)

@@ -1,0 +1,72 @@
+"""Env steps per CPU-second on `merge`: Volley's simulator, and libsumo on the same scene.
+
+python benchmarks/vehicles_speed.py [ROUNDS]
+
+The three take turns, so that a machine whose speed varies treats them alike. A step is 0.3 seconds
+of traffic. The rule-based driver steers the controlled vehicles, off the clock.
+"""
+
+import statistics
+import sys
+import time
+from contextlib import closing
+
+from volley.envs import catalog
+from volley.envs.traffic.baseline import TUNED
+from volley.envs.traffic.simulator import Traffic
+from volley.envs.traffic.sumo.envs import MERGE, command
+from volley.envs.traffic.sumo.library import libsumo
+
+TICKS = 3  # in a step
+
+
+def env_rate(name: str, count: int, steps: int, seed: int) -> tuple[float, float]:
+    """With observations, radio, rewards and new episodes. Also the mean number of vehicles."""
+    spent, done, vehicles = 0.0, 0, []
+    with closing(catalog.make(catalog.Env(name=name), count, seed)) as envs:
+        assert isinstance(envs, Traffic)
+        for step in range(steps):
+            actions = TUNED[name](envs)
+            done += int((~envs.frame.ended).sum())
+            started = time.thread_time()
+            envs.step(actions)
+            spent += time.thread_time() - started
+            if step % 10 == 0:
+                vehicles.append(len(envs.batch.vehicles(step % len(envs.frame.ended))))
+    return done / spent, statistics.mean(vehicles)
+
+
+def bare_rate(steps: int, seed: int) -> tuple[float, float]:
+    """libsumo's physics alone, with nothing read or commanded."""
+    sumo, spent, vehicles = libsumo(), 0.0, []
+    for episode in range(steps // 100):
+        sumo.start(["sumo", *command(MERGE, 1000 * seed + episode)])
+        sumo.simulationStep(15)
+        for _ in range(100):
+            started = time.thread_time()
+            for _ in range(TICKS):
+                sumo.simulationStep()
+            spent += time.thread_time() - started
+            vehicles.append(sumo.vehicle.getIDCount())
+        sumo.close()
+    return steps / spent, statistics.mean(vehicles)
+
+
+def main(rounds: int = 9) -> None:
+    found = [
+        (env_rate("merge", 64, 1000, seed), bare_rate(1000, seed), env_rate("sumo", 1, 400, seed))
+        for seed in range(rounds)
+    ]
+    names = "Volley's env", "libsumo, physics alone", "SUMO's env"
+    for name, results in zip(names, zip(*found, strict=True), strict=True):
+        rates, vehicles = zip(*results, strict=True)
+        print(
+            f"{name}: median {statistics.median(rates):,.0f} steps per CPU-second "
+            f"({min(rates):,.0f} to {max(rates):,.0f}), {statistics.mean(vehicles):.0f} vehicles"
+        )
+    ratio = statistics.median(own[0] / bare[0] for own, bare, _ in found)
+    print(f"Volley's env makes {ratio:.0f} times the steps of libsumo's physics alone.")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:])) if len(sys.argv) <= 2 else sys.exit(__doc__)

@@ -27,7 +27,7 @@ py::list describe(const Vehicles& vehicles, const traffic::Radio& radio) {
     std::map<int, float> heard;
     if (vehicle.slot >= 0) {
       radio.inbox(vehicle.slot,
-                  [&](const auto& message, float age) { heard[message.sender] = age; });
+                  [&](int sender, const auto&, float age) { heard[sender] = age; });
     }
     const bool wrecked = vehicle.fate == traffic::kCrashed || vehicle.stalled;
     described.append(

@@ -178,6 +178,7 @@ class Driver {
 
     float at_junction() const {
       const Place& place = ego.place;
+      if (place.line == kFar && !view.crossing[0] && !view.crossing[2]) return kFar;
       const float needed = braking_needed(ego.speed, place.line);
       const bool can_stop = place.line < kFar / 2 && needed < ego.build.braking;
       const bool yields = can_stop && place.signal == kGiveWay;

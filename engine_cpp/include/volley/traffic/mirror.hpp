@@ -73,7 +73,7 @@ class Mirror {
       if (own.slot < 0) vehicles.push_back(own);
     }
     for (int id : controlled_) vehicles.push_back(known_[id]);
-    ticked ? team.tick(vehicles) : team.radio.tick(vehicles);
+    ticked ? team.tick(vehicles) : team.radio.broadcast(vehicles);
   }
 
   // What the map tells a controlled vehicle, and the middle of its lane behind and ahead of it.

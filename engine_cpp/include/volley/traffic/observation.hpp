@@ -122,7 +122,7 @@ void put_inbox(Row& row, const Vehicle& ego, const Radio& radio, const LaneFrame
   std::array<Heard, kMostNeighbours> nearest;
   std::array<float, kMostNeighbours> distances;
   int kept = 0, farthest = 0;
-  radio.inbox(ego.slot, [&](const Message& message, float age) {
+  radio.inbox(ego.slot, [&](int, const Message& message, float age) {
     const Pose& sent = message.pose;
     const Pose pose = frame({sent.at + sent.heading * (message.speed * age), sent.heading});
     // What is behind counts as twice as far.

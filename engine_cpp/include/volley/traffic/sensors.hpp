@@ -71,6 +71,7 @@ struct View {
     const unsigned nearer = (seen.distance < row[kRight].distance) |
                             (seen.distance < row[kOwn].distance) << 1 |
                             (seen.distance < row[kLeft].distance) << 2;
+    if (!nearer) return;
     for (unsigned lanes = nearer & seen.lanes(-width, width); lanes; lanes &= lanes - 1) {
       row[__builtin_ctz(lanes)] = seen;
     }

@@ -65,7 +65,7 @@ class Team {
   template <class Vehicles>
   void tick(const Vehicles& vehicles) {
     ++ticks_;
-    radio.tick(vehicles);
+    radio.broadcast(vehicles);
   }
 
   void arrive(int slot, float time) { trips_[slot].arrived = time; }
@@ -125,6 +125,7 @@ class Team {
 
     Row observation(out.observations + ego.slot * settings_.observation());
     observation.put_surroundings(ego, trip.sensed);
+    radio.receive(ego);
     put_inbox(observation, ego, radio, frame, settings_.neighbours);
     Row state(out.state + ego.slot * Truth::kSize);
     truth.put(state, ego, view, float(ticks_) / float(settings_.ticks));

@@ -17,6 +17,7 @@ class World {
 
   struct Traveller : Vehicle {
     int road = 0, lane = 0;
+    unsigned lanes = 0;  // a bit for each that it takes up
     Pose on_road;
     float brakes_at = kFar;
     std::array<int, 5> ahead, behind;  // the nearest in each lane, from lane -1, as indices or -1
@@ -39,14 +40,14 @@ class World {
     }
     admit();
     locate();
-    team.radio.tick(vehicles);
+    team.radio.broadcast(vehicles);
     report(out);
   }
 
   bool step(const float* actions, const envs::Frame& out) {
     const auto gone = [](const Vehicle& vehicle) { return vehicle.fate != kDriving; };
     vehicles.erase(std::remove_if(vehicles.begin(), vehicles.end(), gone), vehicles.end());
-    link(0, 1, &Traveller::behind), link(int(vehicles.size()) - 1, -1, &Traveller::ahead);
+    link();
     for (Traveller& vehicle : vehicles) {
       vehicle.controls = vehicle.slot >= 0 ? Team::controls(actions, vehicle.slot) : drive(vehicle);
     }
@@ -77,15 +78,21 @@ class World {
   }
 
   // Background drivers find their neighbours in one pass each way, not by looking at everyone.
-  void link(int first, int step, std::array<int, 5> Traveller::* side) {
+  void link() {
     std::array<int, 5> last{};
-    for (int index = first, road = -1; index >= 0 && index < int(vehicles.size()); index += step) {
-      Traveller& vehicle = vehicles[index];
-      if (std::exchange(road, vehicle.road) != vehicle.road) last.fill(-1);
-      vehicle.*side = last;
-      const unsigned lanes = Seen{&vehicle, vehicle.on_road}.lanes(Road::middle(0), kLaneWidth);
-      for (int lane = 0; lane < 3; ++lane)
-        last[lane + 1] += (index - last[lane + 1]) * int(lanes >> lane & 1);
+    const auto pass = [&](int index, bool new_road, std::array<int, 5>& nearest) {
+      if (new_road) last.fill(-1);
+      nearest = last;
+      for (unsigned lanes = vehicles[index].lanes; lanes; lanes &= lanes - 1) last[__builtin_ctz(lanes) + 1] = index;
+    };
+    const int count = int(vehicles.size());
+    for (int i = 0; i < count; ++i) {
+      Traveller& own = vehicles[i];
+      own.lanes = Seen{&own, own.on_road}.lanes(Road::middle(0), kLaneWidth);
+      pass(i, i == 0 || vehicles[i - 1].road != own.road, own.behind);
+    }
+    for (int i = count; i-- > 0;) {
+      pass(i, i + 1 == count || vehicles[i + 1].road != vehicles[i].road, vehicles[i].ahead);
     }
   }
 

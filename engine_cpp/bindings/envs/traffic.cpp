@@ -26,8 +26,7 @@ py::list describe(const Vehicles& vehicles, const traffic::Radio& radio) {
     for (int index = 0; index < 4; ++index) corners[index] = pair(vehicle.box().corner(index));
     std::map<int, float> heard;
     if (vehicle.slot >= 0) {
-      radio.inbox(vehicle.slot,
-                  [&](int sender, const auto&, float age) { heard[sender] = age; });
+      radio.inbox(vehicle.slot, [&](int sender, const auto&, float age) { heard[sender] = age; });
     }
     const bool wrecked = vehicle.fate == traffic::kCrashed || vehicle.stalled;
     described.append(

@@ -62,7 +62,7 @@ class Row {
   // `pose` is where the sender would be by now, at the speed that it reported.
   void put_message(const Vehicle& ego, const Message& message, const Pose& pose, float age) {
     const float along = pose.at.x, across = pose.at.y - ego.place.offset;
-    const bool crosses = std::abs(pose.heading.y) > 0.7f;
+    const bool crosses = View::crosses(pose);
     const float lead =
         crosses ? earlier_by(ego, along, -across / pose.heading.y, message.speed) : 0;
     put(1, 2 * age, clip(along / 50, -3, 3), crosses ? lead : along / (std::abs(along) + 10),
@@ -127,7 +127,7 @@ void put_inbox(Row& row, const Vehicle& ego, const Radio& radio, const LaneFrame
     const Pose pose = frame({sent.at + sent.heading * (message.speed * age), sent.heading});
     // What is behind counts as twice as far.
     const float distance = square(std::max(pose.at.x, -2 * pose.at.x)) + square(pose.at.y);
-    if (pose.heading.x < -0.7f || (kept == count && distance >= distances[farthest])) return;
+    if (pose.heading.x < -kParallel || (kept == count && distance >= distances[farthest])) return;
     const int place = kept < count ? kept++ : farthest;
     nearest[place] = {&message, pose, age}, distances[place] = distance;
     if (kept == count)

@@ -36,7 +36,8 @@ class Radio {
       if (!v.connected || v.fate != kDriving) continue;
       Sender& sender = sender_for(v.id);
       sender.last = now_;
-      sender.sent[now_ % kKept] = {v.pose, v.speed, v.acceleration, v.build.length, v.place.ends[kOwn]};
+      sender.sent[now_ % kKept] = {v.pose, v.speed, v.acceleration, v.build.length,
+                                   v.place.ends[kOwn]};
     }
   }
 
@@ -48,9 +49,12 @@ class Radio {
     // A two-state Markov chain (Gilbert, 1960). One draw says whether the state is drawn anew, and
     // if so which it is.
     const auto share = [](double chance) { return uint64_t(chance * 0x1p32); };
-    const uint64_t renewed = share(1 / channel_.burst), failed = share(channel_.loss / channel_.burst);
+    const uint64_t renewed = share(1 / channel_.burst),
+                   failed = share(channel_.loss / channel_.burst);
     uint64_t noise = noise_;
-    const auto draw = [&] { return (noise = noise * 6364136223846793005u + 1442695040888963407u) >> 32; };
+    const auto draw = [&] {
+      return (noise = noise * 6364136223846793005u + 1442695040888963407u) >> 32;
+    };
     for (size_t index = 0; index < senders_.size(); ++index) {
       const Sender& sender = senders_[index];
       const int from = std::max(first, sender.first), to = std::min(due, sender.last);
@@ -77,7 +81,8 @@ class Radio {
     const int oldest = std::max(now_ - channel_.delay - kMemory, 0);
     const Sender* sender = senders_.data();
     for (const Link& link : receivers_[slot].links) {
-      if (link.sent >= oldest) read(sender->id, sender->sent[link.sent % kKept], float(now_ - link.sent) * kTick);
+      if (link.sent >= oldest)
+        read(sender->id, sender->sent[link.sent % kKept], float(now_ - link.sent) * kTick);
       ++sender;
     }
   }

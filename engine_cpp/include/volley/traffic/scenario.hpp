@@ -72,6 +72,7 @@ class Scenario {
     float filled;          // at the start, vehicles stand up to here
     float controlled;      // and agents drive the connected ones up to here
     bool certain = false;  // the first that an agent can drive is connected
+    float until = kFar;    // when the last is due
   };
 
   float between(float low, float high) { return low + (high - low) * random_.uniform(); }
@@ -91,9 +92,7 @@ class Scenario {
     leader.along = 120, leader.speed = 20, leader.brakes_at = between(1.5f, 5),
     leader.connected = true;
     departures = {stalled, leader};
-    const float last_due = std::exchange(demand_.seconds, demand_.entry_seconds);
-    send({0, 0, 20, kFar, 95, 95, true});
-    demand_.seconds = last_due;
+    send({0, 0, 20, kFar, 95, 95, true, demand_.entry_seconds});
     send({0, 1, 18, demand_.density, road.length - between(0, 30), -kFar});
   }
 
@@ -112,7 +111,8 @@ class Scenario {
 
   // Gaps are 0.8 seconds and an exponential part, which brings their mean to the density.
   void send(Stream stream) {
-    for (float along = stream.filled; -along < demand_.seconds * stream.speed;) {
+    for (float along = stream.filled;
+         -along < std::min(demand_.seconds, stream.until) * stream.speed;) {
       Departure& next = departures.emplace_back();
       next.due = std::max(-along / stream.speed, 0.f), next.along = std::max(along, 0.f);
       next.road = stream.road, next.lane = stream.lane, next.speed = stream.speed;

@@ -5,6 +5,8 @@
 
 namespace volley::traffic {
 
+constexpr float kParallel = 0.7f;  // the cosine of the angle from which traffic is crossing
+
 // Another vehicle, in the frame of the observer's lane with the observer at x = 0.
 struct Seen {
   const Vehicle* vehicle = nullptr;
@@ -43,29 +45,14 @@ struct View {
   void add(const Vehicle& ego, const Vehicle& other, const Pose& pose) {
     if (pose.heading.x > kParallel) {
       add_parallel(Seen::parallel(ego, other, pose), ego.place.lane_width);
-    } else if (pose.heading.x > -kParallel) {
+    } else if (crosses(pose)) {
       add_crossing(ego, {&other, pose});
     }
   }
 
-  // What sensors make of it. Buildings stand `clearing` metres back from both of crossing lanes.
-  View within(float range, float clearing) const {
-    View view = *this;
-    for (auto* row : {&view.ahead, &view.behind}) {
-      for (Seen& seen : *row) {
-        if (seen.distance > range) seen = {};
-      }
-    }
-    for (Seen& seen : view.crossing) {
-      const float x = std::max(seen.pose.at.x, 0.f), y = std::abs(seen.pose.at.y);
-      if (square(x) + square(y) > square(range) || x * y > clearing * (x + y)) seen = {};
-    }
-    return view;
-  }
+  static bool crosses(const Pose& pose) { return std::abs(pose.heading.x) <= kParallel; }
 
  private:
-  static constexpr float kParallel = 0.7f;  // the cosine of 45 degrees
-
   void add_parallel(const Seen& seen, float width) {
     auto& row = seen.pose.at.x >= 0 ? ahead : behind;
     const unsigned nearer = (seen.distance < row[kRight].distance) |
@@ -85,6 +72,22 @@ struct View {
     Seen* pair = &crossing[seen.pose.heading.y > 0 ? 0 : 2];
     if (seen.distance < pair[1].distance) pair[1] = seen;
     if (pair[1].distance < pair[0].distance) std::swap(pair[0], pair[1]);
+  }
+};
+
+struct Sensors {
+  float range;
+  float clearing;  // buildings stand this far back from both of two crossing lanes
+
+  // Of crossing traffic. The line of sight has to pass the building's corner.
+  bool reach(Vec point) const {
+    const float x = std::max(point.x, 0.f), y = std::abs(point.y);
+    return point.dot(point) <= square(range) && x * y <= clearing * (x + y);
+  }
+
+  void limit(const std::array<Seen, 3>& nearest, std::array<Seen, 3>& sensed) const {
+    for (int lane : {kRight, kOwn, kLeft})
+      sensed[lane] = nearest[lane].distance <= range ? nearest[lane] : Seen{};
   }
 };
 

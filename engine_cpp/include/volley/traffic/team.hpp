@@ -39,7 +39,7 @@ class Team {
 
   // Buildings stand `clearing` metres back from crossing lanes.
   void reset(const Settings& settings, float clearing, uint64_t seed) {
-    settings_ = settings, clearing_ = clearing, ticks_ = 0;
+    settings_ = settings, sensors_ = {settings.sensor_range, clearing}, ticks_ = 0;
     trips_.clear();
     radio.reset(settings.channel, settings.slots, seed);
   }
@@ -111,6 +111,8 @@ class Team {
   template <class Vehicles, class LaneFrame>
   void report_one(const Vehicle& ego, const Vehicles& vehicles, const LaneFrame& frame,
                   const envs::Frame& out) {
+    Trip& trip = trips_[ego.slot];
+    trip.sensed.crossing = {};
     View view;
     Truth truth;
     const float sight = std::max(settings_.sensor_range + kLongest, Truth::kStretch);
@@ -119,9 +121,9 @@ class Team {
       const Pose pose = frame(other.pose);
       if (pose.at.x < -sight || pose.at.x > std::max(sight, Truth::kSight)) continue;
       view.add(ego, other, pose), truth.add(ego, other, pose);
+      if (View::crosses(pose) && sensors_.reach(pose.at)) trip.sensed.add(ego, other, pose);
     }
-    Trip& trip = trips_[ego.slot];
-    trip.sensed = view.within(settings_.sensor_range, clearing_);
+    sensors_.limit(view.ahead, trip.sensed.ahead), sensors_.limit(view.behind, trip.sensed.behind);
 
     Row observation(out.observations + ego.slot * settings_.observation());
     observation.put_surroundings(ego, trip.sensed);
@@ -170,7 +172,7 @@ class Team {
   }
 
   Settings settings_;
-  float clearing_ = kFar;
+  Sensors sensors_{};
   int ticks_ = 0;
   std::vector<Trip> trips_;
 };

@@ -83,7 +83,8 @@ class World {
     const auto pass = [&](int index, bool new_road, std::array<int, 5>& nearest) {
       if (new_road) last.fill(-1);
       nearest = last;
-      for (unsigned lanes = vehicles[index].lanes; lanes; lanes &= lanes - 1) last[__builtin_ctz(lanes) + 1] = index;
+      for (unsigned lanes = vehicles[index].lanes; lanes; lanes &= lanes - 1)
+        last[__builtin_ctz(lanes) + 1] = index;
     };
     const int count = int(vehicles.size());
     for (int i = 0; i < count; ++i) {

@@ -1,5 +1,6 @@
 """One traffic env behind PettingZoo's parallel API."""
 
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,10 +30,9 @@ class ParallelTraffic(ParallelEnv[str, Array, Array]):  # type: ignore[misc]
         spec = self._envs.spec
         self.possible_agents: list[str] = list(spec.agents)
         self.agents: list[str] = []
-        self.observation_spaces = {
-            a: Box(-np.inf, np.inf, (spec.observation,)) for a in spec.agents
-        }
-        self.action_spaces = {agent: Box(-1, 1, (spec.actions,)) for agent in spec.agents}
+        observations = Box(-np.inf, np.inf, (spec.observation,))
+        self.observation_spaces = dict.fromkeys(spec.agents, observations)
+        self.action_spaces = dict.fromkeys(spec.agents, Box(-1, 1, (spec.actions,)))
         self.state_space = Box(
             -np.inf, np.inf, (len(spec.agents) * (spec.observation + spec.state),)
         )
@@ -58,13 +58,7 @@ class ParallelTraffic(ParallelEnv[str, Array, Array]):  # type: ignore[misc]
             raise BadInput("No episode is under way. Call reset() first.")
         sent = self._idle()
         for agent in self.agents:
-            action = np.asarray(actions.get(agent, ()), np.float32)
-            if action.shape != sent.shape[2:] or not np.isfinite(action).all():
-                raise BadInput(
-                    f"The action for {agent} must be two finite numbers, the pedal and the "
-                    f"steering, and is {actions.get(agent)!r}."
-                )
-            sent[0, self.possible_agents.index(agent)] = action
+            sent[0, self.possible_agents.index(agent)] = _checked(agent, actions.get(agent))
         self._envs.step(sent)
         return self._outcome()
 
@@ -110,3 +104,13 @@ class ParallelTraffic(ParallelEnv[str, Array, Array]):  # type: ignore[misc]
                 {"kind": spec.kinds[frame.kinds[0, slot]].name, "rewards": layers},
             )
         return found
+
+
+def _checked(agent: str, action: Any) -> Array:
+    with suppress(TypeError, ValueError):
+        if (numbers := np.asarray(action, np.float32)).shape == (2,) and np.isfinite(numbers).all():
+            return numbers
+    raise BadInput(
+        f"The action for {agent} must be two finite numbers, the pedal and the steering, "
+        f"and is {action!r}."
+    )

@@ -1,0 +1,99 @@
+"""The presets, through training, evaluation and fine-tuning."""
+
+import json
+import os
+import shutil
+
+import pytest
+from PIL import Image
+
+import volley
+from user_envs import untrained_run
+from volley.config.recipe import read_recipe
+from volley.envs.catalog import Env
+from volley.envs.episodes import play
+from volley.envs.traffic import parallel_env
+from volley.envs.traffic.baseline import Manner
+from volley.envs.traffic.sumo.envs import MERGE
+from volley.fleet.opening import open_run
+from volley.fleet.solo import Solo
+from volley.ppo.trained import Trained
+
+SMALL = {"device": "cpu", "fleet.actors": 0, "ppo.batch_steps": 16, "ppo.rollout_steps": 16}
+
+
+def trained(source, folder, updates, settings, origin=None):
+    opened = open_run(read_recipe(source, settings), folder, origin=origin)
+    solo = Solo(opened.folder, opened.config)
+    while solo.trainer.progress.train_steps < updates:
+        solo.turn()
+    solo.finish()
+    os.close(opened.lock)
+    return solo, Trained.load(opened.folder, updates + 1)
+
+
+@pytest.fixture(scope="module")
+def coasting(tmp_path_factory):
+    """A run of merge whose vehicles drive straight on."""
+
+    def coast(weights):
+        weights["heads.weight"][:] = 0
+
+    return untrained_run(
+        tmp_path_factory.mktemp("coasting"), "merge", {"seconds": 25}, change=coast
+    )
+
+
+def test_eval_sets_the_baseline_beside_the_policy_and_plots_the_channel(
+    coasting, command, tmp_path
+):
+    code, printed, said = command("eval", coasting, "--episodes", 3, "--out", tmp_path, "--json")
+    assert code == 0, said
+    found = json.loads(printed)
+    env = Env(name="merge", arguments={"seconds": 25})
+    ruled = play(env, Manner(**found["baseline"]), range(3)).figures()
+    for name in "collision_rate", "arrival_rate", "travel_time", "jerk":
+        assert found[f"baseline_{name}"] == pytest.approx(ruled[name])
+        assert found[name] == pytest.approx(found[f"constant_speed_{name}"])
+    assert (found["collision_rate"], found["baseline_collision_rate"]) == (1, 0)
+    assert found["time_saved"] == pytest.approx(ruled["travel_time"] - found["travel_time"])
+    assert [point["loss"] for point in found["sweeps"]["loss"]] == [0, 0.2, 0.4, 0.6, 0.8, 1]
+    assert [point["delay_ms"] for point in found["sweeps"]["delay_ms"]] == [*range(0, 501, 100)]
+    assert Image.open(*found["files"]).format == "PNG"
+
+
+def test_a_loaded_policy_drives_the_pettingzoo_env_as_it_does_in_evaluation(tmp_path):
+    run = untrained_run(tmp_path, "junction", {"heavy": 0.6})
+    policy, env = volley.load_policy(run.path), parallel_env("junction", heavy=0.6)
+    observations, infos = env.reset(seed=2)
+    while env.agents:
+        observations, *_, infos = env.step(policy.act({a: observations[a] for a in env.agents}))
+    played = play(Env(name="junction", arguments={"heavy": 0.6}), Trained.load(run, 1), [2])
+    figures = next(iter(infos.values()))["figures"]
+    assert figures == pytest.approx({name: played.measures[name][0] for name in figures}, rel=1e-3)
+
+
+def test_every_preset_and_a_users_sumo_network_start_from_a_run_of_merge(tmp_path):
+    few = SMALL | {"fleet.games": 2}
+    solo, first = trained("merge", tmp_path / "merge", 1, few)
+    assert (
+        solo.trainer.learner.statistics()["schedule/density"]
+        < first.config.env_at(1).arguments["density"]
+    )
+    shutil.copytree(MERGE.parent, tmp_path / "roads")
+    own = tmp_path / "own.toml"
+    own.write_text('extends = "merge-sumo"\nenv.arguments.config = "roads/merge.sumocfg"')
+    for index, source in enumerate(["platoon", "junction", str(own)]):
+        solo, tuned = trained(source, tmp_path / str(index), 1, few, str(tmp_path / "merge"))
+        solo._group._envs.close()
+        moved = abs(tuned.weights["trunk.0.weight"] - first.weights["trunk.0.weight"]).max()
+        assert 0 < moved < 0.05
+
+
+@pytest.mark.slow
+def test_vehicles_learn_to_arrive(tmp_path):
+    settings = {"device": "cpu", "fleet.actors": 0, "ppo.solo_steps": 200_000}
+    _, policy = trained("junction", tmp_path, 50, settings)
+    figures = play(Env(name="junction"), policy, range(100)).figures()
+    # Driving straight on crashes in 85% of episodes, and standing still never arrives.
+    assert figures["arrival_rate"] > 0.8 and figures["collision_rate"] < 0.6

@@ -2,7 +2,7 @@
 
 python benchmarks/vehicles_driver.py merge|platoon|junction|sumo [EPISODES] [GENERATIONS]
 
-It searches by the cross-entropy method, from the manner in `TUNED`, on seeds that no evaluation uses.
+It searches by the cross-entropy method, from the manner in `TUNED`, on seeds of its own.
 """
 
 import sys

@@ -76,10 +76,7 @@ def test_a_loaded_policy_drives_the_pettingzoo_env_as_it_does_in_evaluation(tmp_
 def test_every_preset_and_a_users_sumo_network_start_from_a_run_of_merge(tmp_path):
     few = SMALL | {"fleet.games": 2}
     solo, first = trained("merge", tmp_path / "merge", 1, few)
-    assert (
-        solo.trainer.learner.statistics()["schedule/density"]
-        < first.config.env_at(1).arguments["density"]
-    )
+    assert solo.trainer.learner.statistics()["schedule/density_share"] < 0.5
     shutil.copytree(MERGE.parent, tmp_path / "roads")
     own = tmp_path / "own.toml"
     own.write_text('extends = "merge-sumo"\nenv.arguments.config = "roads/merge.sumocfg"')

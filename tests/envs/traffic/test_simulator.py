@@ -70,7 +70,7 @@ def test_a_vehicle_that_never_arrives_counts_with_the_whole_time_limit():
 
 
 def test_a_lone_car_takes_the_time_that_its_speed_gives():
-    # Each starts 0 to 50 m along 140 m of road, at 11 m/s, and arrives when its front is at the end.
+    # Each starts at 11 m/s, and observes how far it has to go.
     envs = catalog.make(Env(name="junction", arguments={"vehicles": 1, "heavy": 0}), 20, 0)
     remaining, times = 400 * (1 - envs.frame.observations[:, 0, 10]), {}
     for _ in range(45):

@@ -75,7 +75,7 @@ def test_the_same_actions_give_the_same_observations_in_both_simulators(own):
         assert sumo.spec == ours.spec
         for _ in range(30):
             rows = [envs.frame.observations[0, 0, :24] for envs in (ours, sumo)]
-            # SUMO opens the next lane when a vehicle's front has passed the solid line, not its rear.
+            # In SUMO the next lane opens when the front has passed the solid line, not the rear.
             same = np.r_[:9, 10, 11, 13:17, 19:24]
             np.testing.assert_allclose(rows[0][same], rows[1][same], atol=0.03)
             actions = Manner(swerve=1)(ours)

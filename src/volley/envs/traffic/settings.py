@@ -58,9 +58,13 @@ class Scenario(Team):
 
     density: float = Field(default=28.0, ge=1, le=50)
     heavy: float = Field(default=0.15, ge=0, le=1)
+    # For a curriculum, so that a schedule leaves the two above to the user.
+    density_share: float = Field(default=1.0, ge=0.01, le=1)
+    extra_heavy: float = Field(default=0.0, ge=0, le=1)
 
     def numbers(self) -> dict[str, float]:
-        return {"layout": self.LAYOUT, "lights": False} | self.model_dump()
+        now = {"density": self.density * self.density_share, "heavy": self.heavy + self.extra_heavy}
+        return {"layout": self.LAYOUT, "lights": False} | self.model_dump() | now
 
 
 class Merge(Scenario):

@@ -47,7 +47,7 @@ else()
   file(GLOB envs CONFIGURE_DEPENDS bindings/envs/*.cpp)
   pybind11_add_module(_envs NO_EXTRAS ${envs})
   target_link_libraries(_envs PRIVATE engine)
-  target_compile_options(_envs PRIVATE -O2 -ffp-contract=off)
+  target_compile_options(_envs PRIVATE -O3 -ffp-contract=off)
   set_target_properties(_envs PROPERTIES UNITY_BUILD ON)
   install(TARGETS _envs DESTINATION volley)
 

@@ -1,4 +1,4 @@
-// The reward's layers. A crash costs as much as 50 seconds of standing still.
+// The reward's layers. At equal weights, a crash costs as much as 50 seconds of standing still.
 #pragma once
 
 #include "volley/traffic/observation.hpp"

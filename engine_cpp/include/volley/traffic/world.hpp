@@ -20,7 +20,7 @@ class World {
     unsigned lanes = 0;  // a bit for each that it takes up
     Pose on_road;
     float brakes_at = kFar;
-    std::array<int, 5> ahead, behind;  // the nearest in each lane, from lane -1, as indices or -1
+    std::array<int, 5> ahead{}, behind{};  // the nearest in each lane from -1, as indices or -1
     Driver driver;
 
     float along() const { return on_road.at.x; }
@@ -83,8 +83,9 @@ class World {
     const auto pass = [&](int index, bool new_road, std::array<int, 5>& nearest) {
       if (new_road) last.fill(-1);
       nearest = last;
-      for (unsigned lanes = vehicles[index].lanes; lanes; lanes &= lanes - 1)
+      for (unsigned lanes = vehicles[index].lanes; lanes; lanes &= lanes - 1) {
         last[__builtin_ctz(lanes) + 1] = index;
+      }
     };
     const int count = int(vehicles.size());
     for (int i = 0; i < count; ++i) {
@@ -173,8 +174,9 @@ class World {
   // Each lane lets its vehicles in by turns, as soon as there is room.
   void admit() {
     const auto& departures = scenario.departures;
-    while (next_ < int(departures.size()) && departures[next_].due <= team.now())
+    while (next_ < int(departures.size()) && departures[next_].due <= team.now()) {
       waiting_.push_back(next_++);
+    }
     unsigned blocked = 0;
     const auto entered = [&](int id) {
       const unsigned lane = 1u << (4 * departures[id].road + departures[id].lane);

@@ -18,6 +18,7 @@ _LINK = "#f08c00"
 _SIGNALS = (PAINT, _SOLID, "#2f9e44", "#fab005", "#e03131")  # in the order of C++'s `Signal`
 _LANE: float = worlds.TRAFFIC["lane_width"]
 _VERGE = 14.0
+_BOW = 11.0  # metres by which a long link leaves the straight line
 _OLD = 1.5  # seconds at which a link has faded most
 
 
@@ -48,9 +49,11 @@ class Vehicle(NamedTuple):
 
 def roads(described: Sequence[Any], clearing: float) -> tuple[View, list[Mark]]:
     found = [Road(*road) for road in described]
-    marks = [mark for road in found for mark in _surface(road)]
     if len(found) == 1:
-        return (0, -_VERGE, found[0].length, found[0].lanes * _LANE + _VERGE), marks
+        (road,) = found
+        return (0, -_VERGE, road.length, road.lanes * _LANE + _VERGE), [*_surface(road)]
+    # A junction's lanes are drawn on past the point at which vehicles arrive.
+    marks = [mark for road in found for mark in _surface(road._replace(length=2 * road.length))]
     for road in found:
         stop = road.points((road.stop_line, 0), (road.stop_line, _LANE))
         marks.append(Mark("line", stop, _SIGNALS[road.signal], 1.2))
@@ -92,8 +95,9 @@ def vehicles(described: Sequence[Any]) -> list[Mark]:
 
 def _arc(start: Point, end: Point) -> list[Point]:
     """It bows to the left, so that links along a lane and in both directions can be told apart."""
-    shares, (x, y) = np.linspace(0, 1, 7)[:, None], np.subtract(end, start)
-    return _rounded(start + shares * (x, y) + 0.5 * shares * (1 - shares) * (-y, x))
+    shares, (x, y) = np.linspace(0, 1, 9)[:, None], np.subtract(end, start)
+    bow = 4 * _BOW / (np.hypot(x, y) + 8 * _BOW) * shares * (1 - shares)
+    return _rounded(start + shares * (x, y) + bow * (-y, x))
 
 
 def _rounded(points: Any) -> list[Point]:

@@ -1,0 +1,31 @@
+"""What V2X is worth: trains a preset with its radio and without, and prints a table row for each.
+
+python benchmarks/vehicles_radio.py merge|platoon|junction MINUTES FOLDER
+
+The figures are those that `volley eval` gives for the two runs, which are left in FOLDER.
+"""
+
+import sys
+from pathlib import Path
+
+import volley
+from volley.envs.episodes import play
+from volley.mappo.evaluation import env_for
+from volley.ppo.trained import Trained
+from volley.store.weights import find_weights
+
+MEASURES = {"collision_rate": ".3f", "arrival_rate": ".3f", "travel_time": ".2f", "jerk": ".2f"}
+
+
+def main(preset: str, minutes: str, folder: str) -> None:
+    for name, overrides in ("with", {}), ("without", {"env.arguments.loss": 1}):
+        run = str(Path(folder, f"{preset}-{name}"))
+        volley.train(preset, run=run, minutes=float(minutes), overrides=overrides)
+        policy = Trained.load(*find_weights(run))
+        figures = play(env_for(policy, {}), policy, range(1000)).figures()
+        cells = " | ".join(format(figures[measure], form) for measure, form in MEASURES.items())
+        print(f"| `{preset}` | {minutes} minutes, {name} V2X | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if len(sys.argv) == 4 else sys.exit(__doc__)

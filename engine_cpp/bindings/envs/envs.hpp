@@ -6,6 +6,7 @@
 
 namespace volley::bindings {
 
+void bind_maze(py::module_& module);
 void bind_particles(py::module_& module);
 void bind_traffic(py::module_& module);
 

@@ -16,6 +16,7 @@ from volley.envs.frame import Arguments, Envs
 from volley.errors import BadInput
 
 _BUILT_IN = {
+    "moving-exit": "maze",
     "simple_spread": "particles",
     "simple_adversary": "particles",
     "merge": "traffic",

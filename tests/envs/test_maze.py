@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import shortest_path
+
+from volley.envs import catalog
+from volley.envs.frame import ACTING, TERMINATED, TRUNCATED
+from volley.errors import BadInput
+
+
+def maze(count=1, **arguments):
+    return catalog.make(catalog.Env(name="moving-exit", arguments=arguments), count, 0)
+
+
+def distances(envs):
+    leads = np.array(envs.batch.plan(0)[2])
+    joined = np.zeros((len(leads), len(leads)))
+    joined[np.arange(len(leads))[:, None], leads] = 1
+    assert (joined == joined.T).all()
+    return leads, shortest_path(joined, unweighted=True)
+
+
+def cells(envs):
+    size, seen = envs.settings.size, envs.frame.observations[:, 0]
+    return seen[:, :size].argmax(1) + size * seen[:, size : 2 * size].argmax(1)
+
+
+@pytest.mark.parametrize(("size", "layout", "door"), [(6, 0, 0), (6, 0, 4), (3, 1, 2), (11, 7, 1)])
+def test_the_shortest_way_from_any_start_earns_one_reward_at_its_end(size, layout, door):
+    envs = maze(2000, size=size, layout=layout, exit=door)
+    (leads, apart), way_out = distances(envs), envs.batch.plan(0)[1]
+    assert set(cells(envs)) == set(range(size * size)) - {way_out}
+    left = apart[cells(envs), way_out]
+    for step in range(1, int(left.max()) + 1):
+        envs.step(np.float32(apart[leads[cells(envs)], way_out].argmin(1)).reshape(-1, 1, 1))
+        going, there = left > step, left == step
+        assert (envs.frame.status[going] == ACTING).all() and not envs.frame.rewards[going].any()
+        assert (envs.frame.status[there] == TERMINATED).all()
+        assert (envs.frame.rewards[there, 0] == [1, 0]).all() and envs.frame.figures[there].all()
+
+
+def test_a_wall_is_seen_and_costs_skill_and_time_runs_out():
+    envs = maze(200, max_steps=1)
+    before, walled = cells(envs), envs.frame.observations[:, 0, 12] == 1
+    envs.step(np.zeros((200, 1, 1), np.float32))  # left
+    assert (cells(envs) == np.where(walled, before, before - 1)).all() and walled.any()
+    assert envs.frame.rewards[:, 0, 1] == pytest.approx(-0.01 * walled)
+    assert (envs.frame.status[walled] == TRUNCATED).all() and not envs.frame.figures[walled].any()
+
+
+def test_an_observation_has_the_cue_and_nothing_of_the_exit():
+    def seen(**arguments):
+        envs = maze(500, **arguments)
+        assert (envs.frame.task == arguments["cue"]).all()
+        return dict(zip(cells(envs), envs.frame.observations[:, 0].tolist(), strict=True))
+
+    here, moved, cued = seen(exit=0, cue=0), seen(exit=3, cue=0), seen(exit=0, cue=2)
+    assert all(here[cell] == moved[cell] for cell in here.keys() & moved.keys())
+    assert all(cued[cell] == [*here[cell][:-5], 0, 0, 1, 0, 0] for cell in here)
+
+
+def test_the_exits_differ_and_the_seed_of_the_layout_moves_the_walls():
+    assert len({maze(exit=door).batch.plan(0)[1] for door in range(5)}) == 5
+    assert (
+        maze().batch.plan(0)[2] == maze(exit=1).batch.plan(0)[2] != maze(layout=1).batch.plan(0)[2]
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [({"exit": 5}, "from 0 to 4"), ({"size": 2}, "no room for 5 exits"), ({"sise": 9}, "size")],
+)
+def test_an_impossible_maze_is_refused(arguments, cause):
+    with pytest.raises(BadInput, match=cause):
+        maze(**arguments)

@@ -80,6 +80,9 @@ class Learner:
             self._receive()
             self._training.check()
             self._offer_jobs()
+            if self._training.directive != self._rosters.current.directive:
+                self._update_roster(self._clock())
+                self._tell_actors()
             if (now := self._clock()) >= status_at:
                 status_at = now + _STATUS_SECONDS
                 # While the other thread imports torch, it holds the GIL for seconds at a time.
@@ -155,6 +158,9 @@ class Learner:
             return
         while not self._training.jobs.empty():
             self._leases.add(self._training.jobs.get())
+        self._tell_actors()
+
+    def _tell_actors(self) -> None:
         for member in self._members.of("actor").values():
             self._send_roster(member.route, member.beat)
 

@@ -38,6 +38,10 @@ class Collector:
             if self._envs:
                 self._envs.tune(self._arguments)
 
+    def start_afresh(self) -> None:
+        """Makes new envs for the next rollout."""
+        self._made_for = -1
+
     def request(self) -> Request | None:
         while not self._finished:
             if self._step == 0 and self._wanted != self._made_for:
@@ -72,7 +76,7 @@ class Collector:
         return finished
 
     def _remake(self) -> None:
-        """Episodes that are under way are given up, which happens only as actors join or leave."""
+        """Episodes that are under way are given up, as when actors join or leave."""
         if self._envs:
             self._envs.close()
         self._envs, self._made_for, spec = None, self._wanted, self._policy.spec

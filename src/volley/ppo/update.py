@@ -62,8 +62,7 @@ class Ppo:
         """Returns the mean losses. `rewards` is `[step, env, agent]`, with the layers weighed."""
         ppo = self._config.ppo
         choices, samples, targets, weights = self.prepared(batch, rewards)
-        remaining = max(0.0, 1 - progress)
-        rate = ppo.learning_rate * (ppo.final_rate_share + (1 - ppo.final_rate_share) * remaining)
+        remaining, rate = max(0.0, 1 - progress), self.rate(progress)
         bonus = ppo.entropy * (ppo.final_entropy_share + (1 - ppo.final_entropy_share) * remaining)
         parts = max(1, round(batch.trainable.any(2).sum() / ppo.minibatch_steps))
         found: dict[str, list[Tensor]] = defaultdict(list)
@@ -89,6 +88,10 @@ class Ppo:
                     for name, loss in losses.items():
                         found[name].append(loss.detach())
         return {name: torch.stack(values).mean().item() for name, values in found.items()}
+
+    def rate(self, progress: float) -> float:
+        ppo, remaining = self._config.ppo, max(0.0, 1 - progress)
+        return ppo.learning_rate * (ppo.final_rate_share + (1 - ppo.final_rate_share) * remaining)
 
     def descend(self, loss: Tensor, rate: float) -> bool:
         """One step of the optimisers, unless the gradient is not finite."""

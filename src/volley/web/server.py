@@ -39,9 +39,10 @@ class _Routes:
 
     async def view_file(self, request: web.Request) -> web.FileResponse:
         views = await asyncio.to_thread(views_of, self._run(request))
-        if views.folder is None:
-            raise web.HTTPNotFound
-        return web.FileResponse(views.folder / request.match_info["file"])
+        for folder in views.folders():
+            if (path := folder / request.match_info["file"]).is_file():
+                return web.FileResponse(path)
+        raise web.HTTPNotFound
 
     async def runs(self, request: web.Request) -> web.Response:
         return _json(as_json(await asyncio.to_thread(summaries, self._runs)))

@@ -25,6 +25,19 @@ class Views:
     tabs: Mapping[str, str] = field(default_factory=dict)  # titles; tab NAME is drawn by NAME.js
     quick: Mapping[str, Handler] = field(default_factory=dict)  # run on a thread of the server
     slow: Mapping[str, Handler] = field(default_factory=dict)  # run as `thinking.py` says
+    more_folders: tuple[Path, ...] = ()
+
+    def __or__(self, other: "Views") -> "Views":
+        """The tabs of both."""
+        return Views(
+            tabs={**self.tabs, **other.tabs},
+            quick={**self.quick, **other.quick},
+            slow={**self.slow, **other.slow},
+            more_folders=(*self.folders(), *other.folders()),
+        )
+
+    def folders(self) -> list[Path]:
+        return [folder for folder in (self.folder, *self.more_folders) if folder]
 
 
 def views_of(run: RunFolder) -> Views:

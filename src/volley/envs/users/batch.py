@@ -40,6 +40,7 @@ class UserEnvs(Envs):
         self._recipe, self._rng = env, np.random.default_rng(seed)
         self._actions: dict[Any, Any] | None = None  # of the step that an env is taking
         self._call = ""
+        self.options: dict[str, Any] = {}  # for each `reset` from now on, if there are any
         _seed_globals(seed)
         self._worlds = [_World(parallel(env), env) for _ in range(count)]
         with running(env, self._doing):
@@ -134,7 +135,8 @@ class UserEnvs(Envs):
 
     def _reset(self, world: _World, seed: int | None) -> Any:
         self._call = "in reset()"
-        return self._checked(world.env.reset(seed=seed), "reset", _RESET)
+        options = {"options": dict(self.options)} if self.options else {}
+        return self._checked(world.env.reset(seed=seed, **options), "reset", _RESET)
 
     def _step(self, index: int, actions: Array) -> None:
         self._record(index, *self._act(self._worlds[index], actions))

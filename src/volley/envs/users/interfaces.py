@@ -31,8 +31,8 @@ class OneAgent:
     def action_space(self, agent: str) -> Any:
         return self._env.action_space
 
-    def reset(self, seed: int | None) -> Any:
-        return _by_agent(self._env.reset(seed=seed))
+    def reset(self, **given: Any) -> Any:
+        return _by_agent(self._env.reset(**given))
 
     def step(self, actions: dict[str, Any]) -> Any:
         return _by_agent(self._env.step(actions[_AGENT]))

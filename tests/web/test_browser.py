@@ -6,9 +6,11 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from changing import TINY, saved_run
 from dashboard import new_run, run_of_another_algorithm, run_with_a_net, served
 from harness import PATIENCE
 from user_envs import untrained_run
+from volley.continual.saved import read_record
 from volley.fleet.process import Process
 from volley.fleet.status import Launch, Status
 from volley.store.metrics import MetricsLog
@@ -241,3 +243,13 @@ def test_a_live_fleet_is_drawn_until_it_stops(page, train, tmp_path):
         training.process.terminate()
         expect(page.locator(".state")).to_have_text("stopped")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_the_tasks_tab_draws_every_score_and_event_beside_a_replay(browser, tmp_path):
+    record = read_record(run := saved_run(tmp_path / "maze", "moving-exit", TINY, 12))
+    with served(run) as client, browser.new_page() as page:
+        page.goto(f"{client.url}#tasks/0")
+        expect(page.locator(".cell")).to_have_count(sum(len(c.scores) for c in record.columns))
+        expect(page.locator(".timeline li")).to_have_count(len(record.events))
+        page.get_by_role("link", name="Replay").click()
+        expect(page.locator("canvas")).to_be_visible()

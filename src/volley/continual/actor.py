@@ -1,0 +1,73 @@
+"""Plays the block that the directive names, and sits exams as jobs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from volley.continual.config import Config
+from volley.continual.diary import Diary
+from volley.continual.exam import Exam, Paper
+from volley.continual.schedule import Schedule
+from volley.continual.stages import Stages
+from volley.envs.frame import Arguments, Envs
+from volley.plugin import Array, Experience, Group, JobRun
+from volley.ppo.collector import Collector
+from volley.wire.messages import Job
+
+
+class _Noted(Stages):
+    """Keeps the diary of its own episodes."""
+
+    def __init__(self, config: Config, block: int | None, count: int, seed: int) -> None:
+        stages, chosen = config.stages(), Schedule(config).stages(block or 0)
+        counts = [max(1, (count + index) // len(chosen)) for index in range(len(chosen))]
+        super().__init__(config.spec, [stages[index] for index in chosen], counts, seed)
+        self._indices, self._diary = np.array(chosen)[self.places], Diary(block=block)
+
+    def step(self, actions: Array) -> None:
+        super().step(actions)
+        if (ended := self.frame.ended.nonzero()[0]).size:
+            tasks, successes = self.frame.task[ended].tolist(), self.frame.figures[ended, 0] > 0
+            self._diary.episodes += zip(
+                tasks, self.returns[ended].tolist(), successes.tolist(), strict=True
+            )
+            self._diary.stages.update(zip(tasks, self._indices[ended].tolist(), strict=True))
+
+    def take_diary(self) -> bytes:
+        diary, self._diary = self._diary, Diary(block=self._diary.block)
+        diary.stages.update(zip(self.frame.task.tolist(), self._indices.tolist(), strict=True))
+        return diary.model_dump_json().encode()
+
+
+class Player(Collector):
+    """A new block starts with the next rollout, in new envs."""
+
+    def __init__(self, config: Config, seed: int) -> None:
+        super().__init__(config, self._make_block, {}, seed)
+        self._config, self._schedule = config, Schedule(config)
+        self._block: int | None = None
+
+    def steer(self, games: int, directive: bytes) -> None:
+        if directive and (block := int(directive)) != self._block:
+            stages = self._schedule.stages
+            if self._block is None or stages(self._block) != stages(block):
+                self.start_afresh()
+            self._block = block
+        super().steer(games, b"")
+
+    def collect(self) -> Experience | None:
+        if (experience := super().collect()) is None:
+            return None
+        return replace(experience, parts=[*experience.parts, self._noted.take_diary()])
+
+    def _make_block(self, arguments: Arguments, count: int, seed: int) -> Envs:
+        self._noted = _Noted(self._config, self._block, count, seed)
+        return self._noted
+
+
+def group(config: Config, seed: int) -> Group:
+    return Player(config, seed)
+
+
+def job(config: Config, job: Job) -> JobRun:
+    return Exam(config, Paper.model_validate_json(job.details), job.versions[0], job.seed)

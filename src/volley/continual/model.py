@@ -1,0 +1,5 @@
+"""The worker serves PPO's policy."""
+
+from volley.ppo.model import models
+
+__all__ = ["models"]

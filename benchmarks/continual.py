@@ -1,0 +1,153 @@
+"""Measures continual RL on `moving-exit`, and prints the tables of `docs/benchmarks.md`.
+
+python benchmarks/continual.py target [SEEDS]   the preset for 5 minutes, the seeds side by side
+python benchmarks/continual.py methods [SEEDS]  fine-tuning, EWC, replay, the loop, all at once
+python benchmarks/continual.py parts [SEEDS]    the loop without each of its other parts
+python benchmarks/continual.py drift [SEEDS]    unannounced moves, with and without the detector
+
+All but `target` train in one process for a number of env steps, so they repeat exactly.
+"""
+
+import math
+import sys
+import tempfile
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import numpy as np
+
+import volley
+from volley.config.recipe import read_recipe
+from volley.config.settings import Settings
+from volley.continual.evaluation import evaluate
+from volley.fleet.opening import open_run
+from volley.fleet.solo import Solo
+from volley.store.weights import find_weights
+
+PRESET, MINUTES, STEPS, RECOVERED = "moving-exit", 5, 720_000, 0.9
+
+Report = dict[str, Any]
+
+
+def off(*parts: str) -> Settings:
+    return {f"{part}.enabled": False for part in parts}
+
+
+# Every row explores in the same way, so that each can learn every task while it lasts.
+_REFLECTION = "drift", "recovery", "ensemble"
+METHODS = {
+    "fine-tuning": off("replay", "ewc", *_REFLECTION),
+    "EWC alone": off("replay", *_REFLECTION) | {"ewc.strength": 300.0},
+    "replay alone": off("ewc", *_REFLECTION),
+    "the whole loop": {},
+    "all tasks at once": off("replay", "ewc", *_REFLECTION) | {"schedule.together": True},
+}
+PARTS = {
+    "no EWC": off("ewc"),
+    "no recovery": off("recovery"),
+    "no ensemble": off("ensemble"),
+    "no bonus": {"exploration.cap": 1e-9},
+    "no dither": {"exploration.dither": 0.0},
+}
+
+
+def report(folder: Path) -> Report:
+    """What `volley eval --json` prints."""
+    run, version = find_weights(str(folder))
+    return evaluate(run, version, named=False, games=0, seed=0, gif=False).figures
+
+
+def alone(settings: Settings, seed: int) -> Report:
+    # 128 envs make batches of the size that each of a fleet's two groups does.
+    flags = {"seed": seed, "device": "cpu", "fleet.actors": 0, "fleet.games": 128}
+    recipe = read_recipe(PRESET, flags | {"ppo.solo_steps": STEPS} | settings)
+    with tempfile.TemporaryDirectory() as folder:
+        opened = open_run(recipe, Path(folder))
+        solo = Solo(opened.folder, opened.config)
+        while solo.status.simulations < STEPS:
+            solo.turn()
+        solo.finish()
+        return report(Path(folder))
+
+
+def spread(values: Iterable[float]) -> str:
+    listed = list(values)
+    return f"{fmean(listed):.3f} ({min(listed):.3f} to {max(listed):.3f})"
+
+
+def row(name: str, reports: list[Report]) -> None:
+    """Mean success is over the cells of the matrix, and so rewards learning early."""
+    figures = [[r[key] for r in reports] for key in ("final_success", "forgetting")]
+    figures.append([fmean(task["best"] for task in r["tasks"]) for r in reports])
+    figures.append([np.nanmean(np.array(r["matrix"]["success"], float)) for r in reports])
+    transfers = [r["forward_transfer"] for r in reports if r["forward_transfer"] is not None]
+    alarms = sum(event["kind"] == "drift" for r in reports for event in r["timeline"])
+    cells = [*map(spread, figures), f"{fmean(transfers):.3f}" if transfers else "", alarms]
+    print("|", " | ".join(map(str, [name, *cells])), "|", flush=True)
+
+
+def compare(rows: dict[str, Settings], seeds: range) -> None:
+    print("| | final success | forgetting | best | mean success | forward transfer | alarms |")
+    for name, settings in rows.items():
+        row(name, [alone(settings, seed) for seed in seeds])
+
+
+def target(seeds: range) -> None:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(seeds)) as pool:
+
+        def train(seed: int) -> dict[str, Any]:
+            run = Path(folder, str(seed))
+            return volley.train(PRESET, run=run, minutes=MINUTES, overrides={"seed": seed})
+
+        for seed, status in zip(seeds, list(pool.map(train, seeds)), strict=True):
+            steps = status["statistics"]["env_steps"]
+            row(f"seed {seed}, {steps:,.0f} steps", [report(Path(folder, str(seed)))])
+
+
+def moves(run: Report) -> tuple[list[float], list[float], int]:
+    """In episodes, each move's delay and recovery (infinite if none came), and the false alarms."""
+    starts = [event["episodes"] for event in run["timeline"] if event["kind"] == "move"]
+    alarms = [event["episodes"] for event in run["timeline"] if event["kind"] == "drift"]
+    scores = list(zip(run["matrix"]["episodes"], run["matrix"]["success"][0], strict=True))
+    delays, recoveries = [], []
+    for start, end in zip(starts, [*starts[1:], math.inf], strict=True):
+        noticed = (at for at in alarms if start < at <= end)
+        recovered = (at for at, score in scores if start < at <= end and score >= RECOVERED)
+        delays.append(next(noticed, math.inf) - start)
+        recoveries.append(next(recovered, math.inf) - start)
+    return delays, recoveries, len(alarms) - sum(map(math.isfinite, delays))
+
+
+def drift(seeds: range) -> None:
+    def summary(counts: list[float]) -> str:
+        done = [count for count in counts if math.isfinite(count)]
+        extent = f", median {median(counts):,.0f}, at most {max(done):,.0f}" if done else ""
+        return f"{len(done)} of {len(counts)}{extent}"
+
+    print("| | noticed | false alarms | recovered | episodes in all |")
+    for name, settings in ("with the detector", {}), ("without", off("drift")):
+        settings = settings | {"schedule.announced": False, "evaluation.count": 120}
+        runs = [alone(settings, seed) for seed in seeds]
+        delays, recoveries, false = zip(*map(moves, runs), strict=True)
+        noticed, recovered = (summary([n for run in c for n in run]) for c in (delays, recoveries))
+        episodes = sum(run["matrix"]["episodes"][-1] for run in runs)
+        print(f"| {name} | {noticed} | {sum(false)} | {recovered} | {episodes:,} |", flush=True)
+
+
+def main(table: str = "", seeds: str = "5", *extra: str) -> None:
+    match table if seeds.isdecimal() and int(seeds) and not extra else "":
+        case "target":
+            target(range(int(seeds)))
+        case "methods" | "parts":
+            compare(METHODS if table == "methods" else PARTS, range(int(seeds)))
+        case "drift":
+            drift(range(int(seeds)))
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -9,6 +9,7 @@ namespace volley::bindings {
 void bind_maze(py::module_& module);
 void bind_particles(py::module_& module);
 void bind_traffic(py::module_& module);
+void bind_rps(py::module_& module);
 
 template <class T>
 using Numbers = py::array_t<T, py::array::c_style>;

@@ -5,4 +5,5 @@ PYBIND11_MODULE(_envs, module) {
   volley::bindings::bind_maze(module);
   volley::bindings::bind_particles(module);
   volley::bindings::bind_traffic(module);
+  volley::bindings::bind_rps(module);
 }

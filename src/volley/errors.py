@@ -15,3 +15,9 @@ class BadInput(Failure):
 
 class Halt(Failure):
     """The run ended on purpose, and starting it again unchanged would not help."""
+
+
+class Finished(Halt):
+    """The run has done what it was asked to do, and is saved."""
+
+    exit_code = 0

@@ -27,7 +27,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from volley.errors import BadInput
+from volley.errors import BadInput, Halt
 from volley.wire.messages import Job
 
 if TYPE_CHECKING:
@@ -127,6 +127,10 @@ class Learner(Protocol):
     step_seconds: float = 60
     """How long one `step` may take."""
 
+    def housed(self, folder: Path) -> None:
+        """Called first, with the run's folder, in which it may keep files of its own."""
+        return
+
     def rows_needed(self, total_rows: int) -> int:
         """How many of the newest rows must stay on disk, and are added again on resuming."""
         return 0
@@ -152,6 +156,17 @@ class Learner(Protocol):
         `progress` is the share of the horizon that has passed, and may exceed 1.
         """
         return None
+
+    def ending(self) -> Halt | None:
+        """Why the run must now be saved and stopped, such as that it has `Finished`."""
+        return None
+
+    def answer(self, request: bytes) -> bytes | None:
+        """Works on what a command has asked through `fleet.asking`, until it has the answer.
+
+        It is given that request again and again until then, and after a crash perhaps once more.
+        """
+        return b""
 
     def behind(self) -> bool:
         """Whether the actors should wait for it. Never true while `step` waits for them."""

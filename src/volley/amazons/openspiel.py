@@ -5,21 +5,14 @@ from typing import Any
 
 from volley.amazons.players import Budget, Turn
 from volley.amazons.position import Move
-from volley.errors import BadInput
+from volley.extras import openspiel
 
 _UCT = 2.0  # as in OpenSpiel's examples
 _MEMORY_MB = 1000
 
 
 def openspiel_game(size: int) -> Any:
-    try:
-        import pyspiel
-    except ModuleNotFoundError:
-        raise BadInput(
-            "OpenSpiel is not installed. In Volley's checkout, run: "
-            ".venv/bin/pip install -e '.[openspiel]'"
-        ) from None
-    return pyspiel.load_game("amazons", {"board_size": size})
+    return openspiel().load_game("amazons", {"board_size": size})
 
 
 class OpenSpielPlayer:

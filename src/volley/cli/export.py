@@ -20,7 +20,7 @@ commands = Typer()
 @commands.command()
 def export(
     name: Annotated[str, Argument(metavar="RUN", help="A run's folder, RUN@VERSION or RUN@best.")],
-    form: Annotated[str, Option("--format", metavar="FORMAT", help="botzone or onnx.")],
+    form: Annotated[str, Option("--format", metavar="FORMAT", help="botzone, onnx or python.")],
     out: Annotated[Path, Option(metavar="PATH", help="The file to write.")],
     data: Annotated[
         bool, Option("--data", help="Put a bot's weights in data/, beside PATH, so that more fit.")

@@ -18,7 +18,7 @@ from volley.cli import options
 from volley.cli.seeds import seed_folders
 from volley.cli.view import LiveView, table
 from volley.config.recipe import Layer, Recipe
-from volley.errors import BadInput, Failure, Halt
+from volley.errors import BadInput, Failure, Finished, Halt
 from volley.flags import Folder, Json
 from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
@@ -185,6 +185,8 @@ def _train_alone(
     try:
         while going():
             solo.turn()
+    except Finished as end:
+        return solo.finish(end)
     except Halt as halt:
         solo.finish(halt)
         raise

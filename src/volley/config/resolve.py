@@ -79,4 +79,8 @@ def _resolve(
     sized = [key for key in SIZED if key not in settings]
     config = validate(size_fleet(settings, device=device, cores=cores) | settings)
     folder = Path(recipe.file.source).resolve().parent if recipe.file.source else None
-    return config.completed(folder), sized
+    config = config.completed(folder)
+    if not config.signatures():  # with no net to serve, the actors have every core
+        fleet = validate(size_fleet(settings, device="stub", cores=cores) | settings).fleet
+        config = config.model_copy(update={"fleet": fleet})
+    return config, sized

@@ -15,6 +15,7 @@ from volley.nets.stub import StubLearner
 from volley.plugin import Experience, Learner
 from volley.store import journal, weights
 from volley.store.checkpoints import Progress, load_checkpoint, save_checkpoint
+from volley.store.requests import Requests
 from volley.store.run import Counter, RunFolder
 from volley.wire.messages import Job
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 _LOSS_STEPS = 50  # reported losses are averages over about this many steps
 _ON_POLICY_LOSS_STEPS = 5  # each of which is a whole update
 _PRUNE_SECONDS = 2.0
+_REQUEST_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Trainer:
             if config.device == "stub"
             else plugin.part(config.algorithm, "learner").learner(config)
         )
+        self.learner.housed(run.path)
+        self._requests, self._requests_at = Requests(run), 0.0
+        self._request: tuple[str, bytes] | None = None
         self.losses: Mapping[str, float] = {}
         self.statistics: Mapping[str, float] = {}
         self._jobs: dict[int, Job] = {}  # those without a result, whose versions are spared
@@ -97,6 +102,7 @@ class Trainer:
         self.progress.seconds += now - self._ticked
         self._ticked = now
         horizon = 60 * self._config.horizon_minutes
+        self._serve_requests(now)
         losses = None
         if self._config.fleet.training:
             losses = self.learner.step(self.progress.seconds / horizon)
@@ -117,7 +123,18 @@ class Trainer:
             self.statistics = self.learner.statistics()
             self._prune()
             self._keep_to_limits()
+        if end := self.learner.ending():
+            self.finish()
+            raise end
         return losses is not None
+
+    def _serve_requests(self, now: float) -> None:
+        if not self._request and now >= self._requests_at:
+            self._request, self._requests_at = self._requests.oldest(), now + _REQUEST_SECONDS
+        if self._request and (answer := self.learner.answer(self._request[1])) is not None:
+            self._save()
+            self._requests.answer(self._request[0], answer)
+            self._request = None
 
     def finish(self) -> None:
         self._save()

@@ -11,6 +11,7 @@ from dashboard import new_run, run_of_another_algorithm, run_with_a_net, served
 from harness import PATIENCE
 from user_envs import untrained_run
 from volley.continual.saved import read_record
+from populations import KUHN, trained
 from volley.fleet.process import Process
 from volley.fleet.status import Launch, Status
 from volley.store.metrics import MetricsLog
@@ -253,3 +254,19 @@ def test_the_tasks_tab_draws_every_score_and_event_beside_a_replay(browser, tmp_
         expect(page.locator(".timeline li")).to_have_count(len(record.events))
         page.get_by_role("link", name="Replay").click()
         expect(page.locator("canvas")).to_be_visible()
+
+
+def test_a_population_is_read_questioned_and_edited(page, tmp_path):
+    with served(trained(tmp_path / "run", KUHN | {"loop.rounds": 3})) as client:
+        page.goto(f"{client.url}#population/0")
+        program = f'# {MARKUP}\ndef act(obs):\n    if obs.card == "K":\n        return "call"\n'
+        page.get_by_label("Program").fill(f"import os\n{program}")
+        page.get_by_role("button", name="Score as a new policy").click()
+        expect(page.get_by_role("status")).to_contain_text("`import os` is not allowed")
+        page.get_by_label("Program").fill(program + '    return {"call": 1, "raise": 3}\n')
+        page.get_by_role("button", name="Score as a new policy").click()
+        expect(page.locator("[aria-selected=true]")).to_contain_text("by hand")
+        expect(page.locator(".answer")).to_have_text("call 25%, raise 75% (line 5)")
+        page.get_by_label("card").select_option('"K"')
+        expect(page.locator(".answer b")).to_have_text("call 100% (line 4)")
+        expect(page.get_by_text('if obs.card == "K": "call"')).to_be_visible()

@@ -1,0 +1,116 @@
+"""The commands that add a policy to a run."""
+
+import os
+import shlex
+import subprocess
+import sys
+from importlib.util import decode_source
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Typer
+
+from volley.errors import BadInput
+from volley.flags import Folder, Json
+from volley.psro.commands import Name, SideName, say
+from volley.store.run import RunFolder
+
+if TYPE_CHECKING:
+    from volley.psro.oracles import Draft
+
+commands = Typer()
+
+_LARGEST_FILE = 1 << 20
+
+
+def _read(path: Path) -> str:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise BadInput(f"{path} is over 1 MB, too large to be a policy.")
+        return decode_source(path.read_bytes())
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}.") from None
+    except (SyntaxError, UnicodeDecodeError):
+        raise BadInput(f"{path} is not UTF-8, which Python requires. Save it as UTF-8.") from None
+
+
+def _score(run: RunFolder, draft: "Draft", *, as_json: bool) -> None:
+    from volley.psro.commands.tables import spread
+    from volley.psro.editing import submit
+    from volley.psro.reading.overview import policies_of, population_of
+
+    print("Scoring it. A run that is training ends its round first.", file=sys.stderr)
+    verdict = submit(run, draft)
+    assert verdict
+    policy = next(p for p in policies_of(population_of(run), draft.side) if p.name == verdict.name)
+    opening = "That program is already there as" if verdict.known else "Added"
+    text = (
+        f"{opening} {policy.name}: it scores {spread(policy.score, policy.score_error)} against "
+        f"the mixture, and has weight {policy.weight:.3f}."
+    )
+    flags = f" The audit flags it: {', '.join(policy.flags)}." * bool(policy.flags)
+    say({**vars(policy), "added": not verdict.known}, text + flags, as_json=as_json)
+
+
+@commands.command()
+def add(
+    run: Folder,
+    file: Annotated[Path, Argument(metavar="FILE.py", help="A program that defines act(obs).")],
+    side: SideName = "",
+    as_json: Json = False,
+) -> None:
+    """Score a policy of your own into the population."""
+    from volley.psro.editing import written
+    from volley.psro.reading.overview import population_of
+
+    population = population_of(RunFolder(run))
+    _score(RunFolder(run), written(population, _read(file), side=side), as_json=as_json)
+
+
+@commands.command()
+def edit(run: Folder, name: Name, as_json: Json = False) -> None:
+    """Open a copy of a policy in $EDITOR, and score the result into the population."""
+    from volley.psro.editing import written
+    from volley.psro.reading.overview import population_of
+    from volley.store.output import write_output
+
+    folder, population = RunFolder(run), population_of(RunFolder(run))
+    member = population.find(name)
+    if not (copy := folder / "policies" / f"{member.name}-edit.py").exists():
+        write_output(copy, member.source.encode())
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    try:
+        subprocess.run([*shlex.split(editor), copy], check=True, stdout=2 if as_json else None)
+    except (OSError, ValueError, subprocess.CalledProcessError):
+        raise BadInput(
+            f"The editor {editor!r} failed. Set EDITOR, or use `volley psro add`."
+        ) from None
+    try:
+        _score(folder, written(population, _read(copy), parent=member.name), as_json=as_json)
+    except BadInput as error:
+        raise BadInput(
+            f"{error} Your edit is kept in {copy}, and this command reopens it."
+        ) from None
+    copy.unlink()
+
+
+@commands.command()
+def blend(
+    run: Folder,
+    parts: Annotated[
+        list[str], Argument(metavar="POLICY[:SHARE]...", help="Such as p3:0.7 p8:0.3.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Score a policy that averages others' probabilities at every decision."""
+    from volley.psro.editing import blended
+    from volley.psro.reading.overview import population_of
+
+    shares = {}
+    for part in parts:
+        name, colon, share = part.partition(":")
+        try:
+            shares[name] = float(share) if colon else 1.0
+        except ValueError:
+            raise BadInput(f"{part}: write a name and its share, such as {name}:0.7.") from None
+    _score(RunFolder(run), blended(population_of(RunFolder(run)), shares), as_json=as_json)

@@ -1,0 +1,157 @@
+"""PSRO's settings. `docs/psro.md` explains each."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from volley.config.schema import RunConfig, Section, Signature
+from volley.envs.spec import Kind, Spec
+from volley.errors import BadInput
+from volley.ppo.config import Net, PpoConfig, Training
+
+Solver = Literal["nash", "replicator", "uniform"]
+
+
+class Loop(Section):
+    rounds: int = Field(default=0, ge=0)
+    solver: Solver = "nash"
+    slack: float = Field(default=0.0, ge=0)
+    explore: float = Field(default=0.0, ge=0, le=1)
+    screening: int = Field(default=32, ge=2, le=1 << 16)
+    survivors: int = Field(default=4, ge=1, le=256)
+    episodes: int = Field(default=32, ge=2, le=1 << 16)
+    keep: int = Field(default=2, ge=1, le=256)
+    population: int = Field(default=60, ge=2, le=1000)
+
+
+class Selection(Section):
+    complexity: float = Field(default=0.1, ge=0)
+    behaviour_novelty: float = Field(default=0.5, ge=0)
+    code_novelty: float = Field(default=0.1, ge=0)
+
+
+class Search(Section):
+    jobs: int = Field(default=0, ge=0, le=1024)
+    climbs: int = Field(default=2, ge=1, le=64)
+    generations: int = Field(default=8, ge=1, le=100_000)
+    mutants: int = Field(default=32, ge=1, le=4096)
+    episodes: int = Field(default=16, ge=1, le=4096)
+    rules: int = Field(default=8, ge=1, le=100)
+    conditions: int = Field(default=2, ge=1, le=8)
+    rule_cost: float = Field(default=0.0, ge=0)
+
+
+class Llm(Section):
+    url: str = ""
+    model: str = ""
+    key_variable: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
+    style: str = ""
+    tries: int = Field(default=4, ge=1, le=256)
+    parallel: int = Field(default=4, ge=1, le=64)
+    temperature: float = Field(default=1.0, ge=0, le=2)
+    reply_tokens: int = Field(default=2048, ge=16)
+    reply_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    budget_tokens: int = Field(default=500_000, ge=1)
+    opponent_lines: int = Field(default=120, ge=0)
+    timeout_seconds: float = Field(default=300.0, gt=0)
+    retries: int = Field(default=5, ge=0, le=100)
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_plain_address(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+            raise ValueError("it must be an address such as http://127.0.0.1:8080/v1")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("the run records it, so a key goes in the variable llm.key_variable")
+        return url
+
+
+class Neural(Training):
+    """PPO's own settings, and those of its use as an oracle."""
+
+    updates: int = Field(default=20, ge=1)
+    width: int = Field(default=32, ge=4, le=64, multiple_of=4)
+
+
+class Sandbox(Section):
+    kind: Literal["auto", "bubblewrap", "docker"] = "auto"
+    image: str = "python:3.11-slim-bookworm"
+    memory_mb: int = Field(default=256, ge=64)
+    seconds: float = Field(default=1.0, gt=0, le=3600)
+    move_ms: float = Field(default=2.0, ge=0, le=60_000)
+
+
+class Config(RunConfig):
+    FIXED: ClassVar[tuple[str, ...]] = (
+        *RunConfig.FIXED,
+        "game",
+        "spec",
+        "ppo.width",
+        "ppo.optimizer",
+    )
+    DERIVED: ClassVar[tuple[str, ...]] = ("spec",)
+    ON_POLICY: ClassVar[bool] = True
+
+    game: str
+    oracle: Literal["search", "llm", "ppo"] = "search"
+    loop: Loop = Loop()
+    selection: Selection = Selection()
+    search: Search = Search()
+    llm: Llm = Llm()
+    ppo: Neural = Neural()
+    sandbox: Sandbox = Sandbox()
+    spec: Spec = Spec()
+
+    @model_validator(mode="after")
+    def _names_its_model(self) -> Self:
+        if self.oracle == "llm" and not (self.llm.url and self.llm.model):
+            raise ValueError('oracle = "llm" needs both llm.url and llm.model')
+        return self
+
+    def completed(self, folder: Path | None) -> Self:
+        """Loads the game, to check it and to find the shapes of a net that plays it."""
+        from volley.psro.games import load_game
+        from volley.psro.matches import probes
+        from volley.psro.programs.net import inputs
+
+        name = self.game
+        if name.endswith(".py"):
+            beside = folder and (folder / name).is_file()
+            name = str(Path(folder or "" if beside else "", name).resolve())
+        game = load_game(name)
+        if self.loop.solver == "nash" and not game.zero_sum:
+            raise BadInput(
+                f'loop.solver = "nash" is for zero-sum games, which {game.name} is not. '
+                'Choose "replicator" or "uniform".'
+            )
+        if name.endswith(".py"):
+            probes(game, 0)  # plays it, so that its mistakes show before a run is made
+        width = max(len(inputs(side)) for side in game.sides)
+        options = max(len(side.actions) for side in game.sides)
+        kind = Kind(name="policy", observation=width, choices=[options])
+        spec = Spec(agents=["policy"], kinds=[kind], masked=True)
+        return self.model_copy(update={"game": name, "spec": spec})
+
+    def neural(self) -> PpoConfig:
+        """This run as `volley.ppo` sees it."""
+        general = {name: getattr(self, name) for name in RunConfig.model_fields}
+        width = self.ppo.width
+        net = Net(
+            width=width, critic="independent", critic_width=width, normalise_observations=False
+        )
+        return PpoConfig(**general, net=net, ppo=self.ppo, spec=self.spec)
+
+    def signatures(self) -> dict[str, Signature]:
+        return self.neural().signatures() if self.oracle == "ppo" and self.spec.kinds else {}
+
+    def fits(self, games: int, rows: int, sizes: Sequence[int]) -> bool:
+        """The matches that jobs played come as a bare count."""
+        return self.neural().fits(games, rows, sizes) if sizes else rows == 0
+
+    def check_origin(self, origin: Self) -> None:
+        if origin.game != self.game:
+            raise BadInput(f"--from: that run plays {origin.game}, and this one {self.game}.")

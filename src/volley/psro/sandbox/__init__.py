@@ -1,0 +1,1 @@
+"""Runs untrusted policies. `check` gives early errors; the boundary is the operating system."""

@@ -1,0 +1,102 @@
+"""Running sandboxes. Each serves one program and one seat at a time, and is kept warm for it."""
+
+import atexit
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from volley.errors import BadInput
+from volley.psro.config import Sandbox
+from volley.psro.sandbox.walls import WALLS, Unavailable, Wall
+
+_START_SECONDS = 30.0
+_MOST_IDLE = 24
+
+
+class Stopped(Exception):
+    """The sandbox has been ended, for the reason given."""
+
+
+class NoSandbox(BadInput):
+    pass
+
+
+class Box:
+    def __init__(self, wall: Wall) -> None:
+        self.alive, self._wall = True, wall
+
+    def hear(self, *, seconds: float, most_bytes: int, after: bytes = b"") -> bytes:
+        """Sends `after`, and returns the next line, or all that came before the end."""
+        deadline, heard, line = time.monotonic() + seconds, bytearray(), self._wall.line
+        try:
+            line.settimeout(max(seconds, 1e-3))
+            if after:
+                line.sendall(after)
+            while not heard.endswith(b"\n") and (piece := self._wall.receive()):
+                if len(heard := heard + piece) > most_bytes:
+                    raise self.stop("it wrote too much")
+                line.settimeout(max(deadline - time.monotonic(), 1e-3))
+        except TimeoutError:
+            raise self.stop("it did not answer in time") from None
+        except OSError:
+            pass
+        return bytes(heard)
+
+    def ask(self, question: dict[str, Any], *, seconds: float, most_bytes: int) -> bytes:
+        line = json.dumps(question).encode() + b"\n"
+        if not (heard := self.hear(seconds=seconds, most_bytes=most_bytes, after=line)):
+            raise self.stop("it used up its CPU time, or crashed")
+        return heard
+
+    def stop(self, reason: str = "") -> Stopped:
+        if self.alive:
+            self.alive = False
+            self._wall.close()
+        return Stopped(reason)
+
+
+def start(settings: Sandbox) -> Box:
+    reasons = []
+    for kind in WALLS if settings.kind == "auto" else [settings.kind]:
+        try:
+            box = Box(WALLS[kind](settings))
+            greeting = box.hear(seconds=_START_SECONDS, most_bytes=1 << 16)
+            if greeting == b'"ready"\n':
+                return box
+            raise box.stop(" ".join(greeting.decode(errors="replace").split()) or "it ended")
+        except (Unavailable, Stopped) as reason:
+            reasons.append(f"{kind}: {reason}")
+    raise NoSandbox(
+        "A policy that is not a plain table of rules runs only in a sandbox, and there is none "
+        f"({'; '.join(reasons)}). Install bubblewrap (sudo apt install bubblewrap), or Docker "
+        "with Volley's extra (.venv/bin/pip install -e '.[docker]'). Neither works inside "
+        "Compose's containers, so run the actors on the host."
+    )
+
+
+_idle: list[tuple[tuple[Sandbox, str], Box]] = []
+
+
+@contextmanager
+def warm(settings: Sandbox, source: str) -> Iterator[Box]:
+    """No box ever holds a second program, which the first might spy on."""
+    key = settings, source
+    place = next((index for index, (held, _) in enumerate(_idle) if held == key), None)
+    box = start(settings) if place is None else _idle.pop(place)[1]
+    try:
+        yield box
+    except BaseException:
+        box.stop()
+        raise
+    if box.alive:
+        _idle.append((key, box))
+    while len(_idle) > _MOST_IDLE:
+        _idle.pop(0)[1].stop()
+
+
+@atexit.register
+def stop_all() -> None:
+    while _idle:
+        _idle.pop()[1].stop()

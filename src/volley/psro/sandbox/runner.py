@@ -1,0 +1,129 @@
+"""The program inside a sandbox, which is given it as text. It needs the standard library alone.
+
+It reads one line of JSON at a time, and answers with one. The host trusts nothing that it says.
+"""
+
+import ctypes
+import json
+import os
+import random
+import resource
+import signal
+import struct
+import sys
+from typing import Any
+
+# Once it is confined, no module can be read. These are the allowed ones and those that they load.
+_MODULES = ("collections", "copy", "functools", "heapq", "itertools", "math", "statistics")
+
+# By machine: its name in seccomp, and the only system calls that are left. They are read, write,
+# mmap, mprotect, munmap, brk, mremap, madvise, rt_sigaction, rt_sigprocmask, rt_sigreturn,
+# setitimer, futex, clock_gettime, getrandom, exit and exit_group.
+_CALLS = {
+    "x86_64": (0xC000003E, "0 1 9 10 11 12 25 28 13 14 15 38 202 228 318 60 231"),
+    "aarch64": (0xC00000B7, "63 64 222 226 215 214 216 233 134 135 139 103 98 113 278 93 94"),
+}
+_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
+_ALLOW, _NOT_PERMITTED = 0x7FFF0000, 0x00050001
+_NO_NEW_PRIVILEGES, _SECCOMP, _FILTER = 38, 22, 2
+_FILE = "<policy>"
+
+
+class Observation(dict[str, Any]):
+    def __init__(self, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self.__dict__.update(fields)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"obs has no field {name!r}")
+
+
+class _Nowhere:
+    def write(self, text: str) -> None: ...
+
+    def flush(self) -> None: ...
+
+
+def confine(memory_bytes: int) -> None:
+    """No more files, sockets or processes, for good. The limit on processes does not bind root."""
+    for module in _MODULES:
+        __import__(module)
+    os.environ.clear()
+    prctl = ctypes.CDLL(None).prctl
+    prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
+    resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
+    for limit in (resource.RLIMIT_NPROC, resource.RLIMIT_FSIZE, resource.RLIMIT_CORE):
+        resource.setrlimit(limit, (0, 0))
+    machine, calls = _CALLS[os.uname().machine]
+    numbers = [int(call) for call in calls.split()]
+    steps = [(_LOAD, 0, 0, 4), (_JUMP_IF_EQUAL, 0, len(numbers) + 1, machine), (_LOAD, 0, 0, 0)]
+    steps += [(_JUMP_IF_EQUAL, len(numbers) - at, 0, call) for at, call in enumerate(numbers)]
+    steps += [(_RETURN, 0, 0, _NOT_PERMITTED), (_RETURN, 0, 0, _ALLOW)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
+    if prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0) or prctl(
+        _SECCOMP, _FILTER, ctypes.addressof(program), 0, 0
+    ):
+        raise SystemExit("This kernel refuses a seccomp filter.")
+
+
+def decide(code: Any, world: dict[str, Any], observation: Observation, trace: bool) -> list[Any]:
+    """What the policy returns and from which line, or else None and its error."""
+    line = 0
+
+    def note(frame: Any, event: str, _: object) -> None:
+        nonlocal line
+        if event == "return" and frame.f_code.co_name == "act":
+            line = frame.f_lineno
+
+    try:
+        if not world:
+            world["__name__"] = "policy"
+            exec(code, world)
+        sys.setprofile(note if trace else None)
+        choice = world["act"](observation)
+        sys.setprofile(None)
+        if isinstance(choice, dict) and len(choice) <= 32:
+            return [{str(key)[:80]: float(share) for key, share in choice.items()}, line]
+        return [choice[:80] if isinstance(choice, str) else repr(choice)[:80], line]
+    except BaseException as error:
+        sys.setprofile(None)
+        step = error.__traceback__
+        while step:
+            line = step.tb_lineno if step.tb_frame.f_code.co_filename == _FILE else line
+            step = step.tb_next
+        return [None, f"{f'line {line}: ' * bool(line)}{type(error).__name__}: {error}"[:300]]
+
+
+def serve() -> None:
+    questions, answers = sys.stdin.buffer, sys.stdout.buffer
+    confine(int(sys.argv[1]))
+    sys.stdout = sys.stderr = _Nowhere()
+    answer: object = "ready"
+    worlds: dict[int, dict[str, Any]] = {}
+    while True:
+        answers.write(json.dumps(answer).encode() + b"\n")
+        answers.flush()
+        if not (line := questions.readline()):
+            return
+        question = json.loads(line)
+        spare = question["spare"]
+        if "source" in question:  # a new batch of matches
+            code, worlds = compile(question["source"], _FILE, "exec"), {}
+            random.seed(question["seed"])
+        else:
+            spare = min(spare, signal.setitimer(signal.ITIMER_PROF, 0)[0])
+        signal.setitimer(signal.ITIMER_PROF, spare + question["seconds"])  # which ends the process
+        answer = [
+            decide(
+                code,
+                {} if world is None else worlds.setdefault(world, {}),
+                Observation(observation),
+                question["trace"],
+            )
+            for world, observation in question["rows"]
+        ]
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,34 @@
+"""PSRO's figures: trains and evaluates each run in turn.
+
+    python benchmarks/psro.py FOLDER
+
+The language model's run needs a server, so `docs/benchmarks.md` gives its commands.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import volley
+
+RUNS: dict[str, tuple[str, float, dict[str, object]]] = {
+    "kuhn": ("psro-leduc", 0.5, {"game": "kuhn"}),
+    "kuhn-ppo": ("psro-leduc", 0.5, {"game": "kuhn", "oracle": "ppo"}),
+    "leduc": ("psro-leduc", 2, {}),
+    "leduc-ppo": ("psro-leduc", 2, {"oracle": "ppo"}),
+    "rps": ("psro-rps", 6, {}),
+    "adversary": ("psro-adversary", 1, {}),
+}
+
+
+def main(folder: Path) -> None:
+    for name, (preset, minutes, settings) in RUNS.items():
+        volley.train(preset, run=folder / name, minutes=minutes, overrides=settings)
+        command = [sys.executable, "-m", "volley", "eval", str(folder / name), "--json"]
+        figures = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        print(json.dumps({"minutes": minutes} | figures), flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -7,7 +7,7 @@ from harness import config_of
 from volley import machine, plugin
 from volley.config.recipe import parse_assignments, presets, read_recipe
 from volley.config.resolve import first_start, resume
-from volley.config.settings import setting_names, within
+from volley.config.settings import flatten, nest, setting_names, within
 from volley.errors import BadInput
 
 TEXT = 'extends = "amazons6"\n\n[search]\nsimulations = 24  # café\n'
@@ -130,3 +130,26 @@ def test_the_manual_lists_exactly_the_settings():
     schemas = [plugin.part(algorithm, "config").Config for algorithm in plugin.algorithms()]
     settings = {n for s in schemas for n in setting_names(s) if not within(n, s.DERIVED)}
     assert set(re.findall(r"^\| `([a-z_.*]+)` \|", manual, re.MULTILINE)) == settings
+
+
+def test_an_env_argument_or_schedule_that_is_deleted_from_the_file_is_gone_on_resuming(file):
+    file.write_text('extends = "merge"\nenv.arguments = {loss = 0.5, burst = 2}\nppo.clip = 0.1\n')
+    saved = start(file)
+    file.write_text('extends = "merge"\n')
+    config = again(saved, file).config
+    assert config.env.arguments["loss"] == 0.1
+    assert "burst" not in config.env.arguments
+    assert config.ppo.clip == 0.1
+
+
+def test_an_argument_that_is_an_empty_table_or_has_dotted_keys_arrives_as_written():
+    arguments = {"none": {}, "files": {"a.txt": 1}, "deep": {"er": {"b": 2}}}
+    table = {"env": {"arguments": arguments}}
+    assert nest(flatten(table | {"ppo": {}})) == table
+
+
+def test_resuming_as_another_algorithm_or_with_other_spaces_names_the_cause():
+    with pytest.raises(BadInput, match="algorithm is 'alphazero' in this run"):
+        again(start("amazons6"), "spread")
+    with pytest.raises(BadInput, match=r"change spec\.\w+, which Volley finds out"):
+        again(start("spread"), "spread", {"env.arguments.N": 4})

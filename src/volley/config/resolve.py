@@ -6,7 +6,7 @@ from pathlib import Path
 
 from volley.config.recipe import Layer, Recipe
 from volley.config.schema import RunConfig
-from volley.config.settings import Settings, flatten, validate, within
+from volley.config.settings import Settings, flatten, open_tables, validate, within
 from volley.config.sizing import SIZED, size_fleet
 from volley.errors import BadInput
 
@@ -38,18 +38,36 @@ def resume(recipe: Recipe, saved: Resolved, *, find_device: FindDevice, cores: i
     before = flatten(saved.config.model_dump())
     kept = {key: value for key, value in before.items() if key not in saved.sized}
     edits = {k: v for k, v in recipe.file.settings.items() if saved.file.get(k) != v}
+    if recipe.file.source:  # a key of the user's own has no default, so deleting it is an edit too
+        for key in saved.file.keys() - recipe.file.settings:
+            if within(key, open_tables(type(saved.config))):
+                kept.pop(key, None)
+                kept |= {k: v for k, v in recipe.preset.settings.items() if k == key}
+    way_out = "Give --run a new folder, and add --from to start from this run's weights."
+    asked = (recipe.preset.settings | recipe.file.settings).get("algorithm")
+    if asked not in (None, saved.config.algorithm):
+        raise BadInput(
+            f"algorithm is {saved.config.algorithm!r} in this run, and cannot become {asked!r}. "
+            "Give --run a new folder."
+        )
     layers = [Layer("", kept), Layer(recipe.file.source, edits), recipe.flags]
     if recipe.preset.source != saved.preset:
         layers[1:2] = [recipe.preset, recipe.file]
     config, sized = _resolve(layers, recipe, find_device, cores)
 
-    way_out = "Give --run a new folder, and add --from to start from this run's weights."
     if (config.device == "stub") != (saved.config.device == "stub"):
         raise BadInput(
             f"This run is on {saved.config.device} and cannot go on with {config.device}: "
             "stub runs and real ones do not mix. Give --run a new folder."
         )
-    for key, (old, new) in changes(saved.config, config).items():
+    altered = changes(saved.config, config)
+    for key in sorted(altered, key=lambda key: within(key, config.DERIVED)):  # causes first
+        old, new = altered[key]
+        if within(key, config.FIXED) and within(key, config.DERIVED):
+            raise BadInput(
+                f"These settings change {key}, which Volley finds out from them and a run keeps: "
+                f"it was {old!r:.200}, and would be {new!r:.200}. Give --run a new folder."
+            )
         if within(key, config.FIXED):
             raise BadInput(f"{key} is {old!r} in this run, and cannot become {new!r}. {way_out}")
     return Resolved(config, recipe.preset.source, recipe.file.settings, sized)
@@ -57,7 +75,8 @@ def resume(recipe: Recipe, saved: Resolved, *, find_device: FindDevice, cores: i
 
 def changes(old: RunConfig, new: RunConfig) -> dict[str, tuple[object, object]]:
     before, after = flatten(old.model_dump()), flatten(new.model_dump())
-    return {key: (before.get(key), now) for key, now in after.items() if before.get(key) != now}
+    pairs = {key: (before.get(key), after.get(key)) for key in after | before}
+    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
 
 def _resolve(

@@ -19,11 +19,20 @@ _ANY = ".*"
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Settings:
     flat: Settings = {}
     for key, value in table.items():
-        if isinstance(value, Mapping):
+        # Deep inside a user's own table, one that is empty or has a dot in a key is a value.
+        if isinstance(value, Mapping) and not (_is_deep(prefix + key) and _is_opaque(value)):
             flat |= flatten(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value
     return flat
+
+
+def _is_deep(key: str) -> bool:
+    return key.removeprefix("cuda.").count(".") > 1
+
+
+def _is_opaque(table: Mapping[str, Any]) -> bool:
+    return not table or any("." in key for key in table)
 
 
 def nest(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,6 +61,11 @@ def setting_names(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             yield prefix + name + _ANY * (get_origin(field.annotation) is dict)
 
 
+def open_tables(model: type[BaseModel]) -> tuple[str, ...]:
+    """Those whose keys are the user's own."""
+    return tuple(name.removesuffix(_ANY) for name in setting_names(model) if name.endswith(_ANY))
+
+
 def validate(settings: Settings, sources: Mapping[str, str] | None = None) -> RunConfig:
     """`sources` says where each setting came from, for the message about a bad one."""
     algorithm = settings.get("algorithm")
@@ -70,7 +84,7 @@ def validate_section(
 ) -> Model:
     """`prefix` is how the user reaches the section, such as `env.arguments.`."""
     sources, names = sources or {}, list(setting_names(schema))
-    tables = tuple(name.removesuffix(_ANY) for name in names if name.endswith(_ANY))
+    tables = open_tables(schema)
     for key in settings:
         if key not in names and not within(key, tables):
             hint = _suggestion(prefix + key, [prefix + name for name in names])
@@ -80,7 +94,7 @@ def validate_section(
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        key = next((key for key in settings if within(place, (key,))), None)
+        key = next((k for k in settings if within(place, (k,)) or within(k, (place,))), None)
         reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
         if first["type"] == "missing":
             needed = next((name for name in names if within(name, (place,))), place)

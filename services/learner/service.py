@@ -20,6 +20,7 @@ from volley.store.journal import Journal
 from volley.store.run import Counter, RunFolder
 from volley.store.weights import WeightsShelf
 from volley.wire.channel import Channel, Received
+from volley.wire.codec import LARGEST_EXPERIENCE
 from volley.wire.messages import Beat, Fetch, Games, Hello, Roster, Stored, Weights, Welcome
 
 from .leases import Leases
@@ -28,7 +29,6 @@ from .roster import Rosters
 from .training import Training
 
 _LOOP = "The learner's loop"
-_LARGEST_EXPERIENCE = 256 << 20
 _IDLE_SECONDS = 0.05
 _STATUS_SECONDS = 0.25
 _REPUSH_SECONDS = 3.0
@@ -174,8 +174,8 @@ class Learner:
         if self._training.trainer is None:
             return  # it is still reading the shards, and the actor will send again
         sizes = [len(frame) for frame in frames]
-        if sum(sizes) > _LARGEST_EXPERIENCE:
-            return self._channel.refuse(f"experience of over {_LARGEST_EXPERIENCE >> 20} MiB")
+        if sum(sizes) > LARGEST_EXPERIENCE:
+            return self._channel.refuse(f"experience of over {LARGEST_EXPERIENCE >> 20} MiB")
         if not self._config.fits(message.games, message.rows, sizes):
             return self._channel.refuse("experience whose frames do not hold its games and rows")
         self._unsynced[route] = message.actor
@@ -208,6 +208,7 @@ class Learner:
             self._rosters.halt_if_alone(now)
 
     def _write_status(self, *, last: bool = False) -> None:
+        self._journal.flush()
         status = self._writer.status
         status.services = [] if last else [self._process, *self._members.processes()]
         status.refused += self._channel.refused - self._refused

@@ -8,6 +8,7 @@ import torch
 
 from toy_envs import Timetable, config_for, rollout_from
 from volley.envs.frame import ABSENT, ACTING, TERMINATED, TRUNCATED
+from volley.errors import BadInput
 from volley.ppo.advantages import advantages
 from volley.ppo.collector import Collector
 from volley.ppo.intake import Intake
@@ -111,3 +112,39 @@ def test_a_rollout_with_an_impossible_number_is_refused(part, value):
     parts[part] = np.float32(value).tobytes() + parts[part][4:]
     with pytest.raises(ValueError, match="a rollout holds"):
         Intake(config).add(replace(experience, parts=parts))
+
+
+def test_envs_are_made_anew_only_for_a_large_change_of_share_and_never_too_many_to_send():
+    config, made = config_for(Timetable.spec), []
+
+    def make(arguments, count, seed):
+        made.append(count)
+        return Timetable(arguments, count, seed)
+
+    group, weights = Collector(config, make, {}, seed=0), Ppo(config).weights()
+    for games in (20, 22, 17, 10):
+        rollout_from(group, config_for(Timetable.spec, {"fleet.games": games}), weights)
+    assert made == [20, 10]
+
+    huge = Timetable.spec.model_copy(update={"state": 1 << 22})  # 16 MiB in each of five frames
+    assert Rollout.most_envs(config_for(huge).policy(), 4) == 3
+    with pytest.raises(BadInput, match=r"Lower ppo\.rollout_steps"):
+        Collector(config_for(huge, {"ppo.rollout_steps": 16}), make, {}, seed=0)
+
+
+def test_schedules_go_on_from_where_they_were_when_a_fleet_becomes_one_process():
+    fleet = Intake(config_for(Timetable.spec, {"fleet.actors": 1}))
+    fleet.steps = 5000
+    assert fleet.progress(0.3) == 0.3
+    alone = Intake(config_for(Timetable.spec, {"fleet.actors": 0, "ppo.solo_steps": 1000}))
+    alone.restore(fleet.snapshot())
+    assert alone.progress(0.9) == pytest.approx(0.3)
+    alone.steps += 100
+    assert alone.progress(0.9) == pytest.approx(0.4)
+
+
+def test_an_entropy_bonus_cannot_raise_the_noise_for_ever():
+    ppo = Ppo(config_for(None, {"env.arguments.continuous_actions": True}))
+    for _ in range(3):
+        ppo.descend(-ppo.net.log_noise.sum(), rate=1)
+    assert ppo.net.log_noise.unique().tolist() == [0]

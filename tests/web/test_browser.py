@@ -9,9 +9,9 @@ from playwright.sync_api import expect, sync_playwright
 from changing import TINY, saved_run
 from dashboard import new_run, run_of_another_algorithm, run_with_a_net, served
 from harness import PATIENCE
+from populations import KUHN, trained
 from user_envs import untrained_run
 from volley.continual.saved import read_record
-from populations import KUHN, trained
 from volley.fleet.process import Process
 from volley.fleet.status import Launch, Status
 from volley.store.metrics import MetricsLog

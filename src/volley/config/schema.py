@@ -84,6 +84,8 @@ class RunConfig(Section):
     """
     IN_ENVS: ClassVar[bool] = False
     """Whether to call its games episodes, and its rows and simulations env steps."""
+    HALF_PRECISION: ClassVar[bool] = True
+    """Whether a GPU may hold its input rows and its weights in 16 bits."""
 
     algorithm: str
     seed: int = Field(default=0, ge=0, lt=1 << 63)

@@ -6,11 +6,11 @@ from volley.fleet.batching import Batch, Batcher, Target, Waiting
 from volley.fleet.link import Link
 from volley.wire.addresses import endpoint_beside
 from volley.wire.channel import Channel
+from volley.wire.codec import LARGEST_REQUEST
 from volley.wire.messages import Infer, Outputs, Refused
 
 CREDITS = 16
 """Requests that one client may have here at once."""
-LARGEST_REQUEST = 64 << 20
 
 
 class Front:

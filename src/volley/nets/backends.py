@@ -34,8 +34,9 @@ def backends(config: RunConfig) -> dict[str, Backend]:
     if config.device == "cuda":
         from volley.nets.cuda import CudaBackend
 
+        lanes, half = fleet.worker_threads, config.HALF_PRECISION
         return {
-            name: CudaBackend(model, lanes=fleet.worker_threads, batch_rows=fleet.batch_rows)
+            name: CudaBackend(model, lanes=lanes, batch_rows=fleet.batch_rows, half=half)
             for name, model in models.items()
         }
     from volley.nets.cpu import FastestBackend

@@ -31,14 +31,14 @@ def batch_sizes(largest: int) -> list[int]:
 
 
 class _Lane:
-    def __init__(self, module: nn.Module, example: Tensor, largest: int) -> None:
-        self._module = module.to("cuda", torch.float16)
+    def __init__(self, module: nn.Module, example: Tensor, largest: int, real: torch.dtype) -> None:
+        self._module = module.to("cuda", real)
         self._weights = list(self._module.state_dict().values())
         self._loaded = -1
         self._stream = torch.cuda.Stream()
         self._done = torch.cuda.Event(blocking=True)  # waits asleep, and leaves the core to actors
         self._host_rows = example.new_zeros(largest, example.shape[1]).pin_memory()
-        kind = torch.float16 if example.is_floating_point() else example.dtype
+        kind = real if example.is_floating_point() else example.dtype
         self._rows = self._host_rows.to("cuda", kind)
         self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
         torch.cuda.synchronize()
@@ -73,9 +73,8 @@ class _Lane:
 
 
 class CudaBackend:
-    name = "cuda-fp16"
-
-    def __init__(self, model: Model, *, lanes: int, batch_rows: int) -> None:
+    def __init__(self, model: Model, *, lanes: int, batch_rows: int, half: bool = True) -> None:
+        self.name, self._real = ("cuda-fp16", torch.half) if half else ("cuda-fp32", torch.float)
         torch.set_num_threads(1)
         torch.backends.cudnn.benchmark = True
         self._model, self._count, self._largest = model, lanes, batch_rows
@@ -88,7 +87,7 @@ class CudaBackend:
                 self._largest, lambda parts: self._capture(weights, largest=parts[0].stop)
             )
         lanes, number = self._lanes, next(self._numbers)
-        on_card = list(self._model.module(weights).to("cuda", torch.float16).state_dict().values())
+        on_card = list(self._model.module(weights).to("cuda", self._real).state_dict().values())
         torch.cuda.current_stream().synchronize()  # the lanes read them from other streams
 
         def evaluate(rows: Array) -> Array:
@@ -107,7 +106,7 @@ class CudaBackend:
         lanes: queue.SimpleQueue[_Lane] = queue.SimpleQueue()
         self._largest, example = largest, torch.tensor(self._model.examples(1))
         for _ in range(self._count):
-            lanes.put(_Lane(self._model.module(weights), example, largest))
+            lanes.put(_Lane(self._model.module(weights), example, largest, self._real))
         return lanes
 
     @torch.inference_mode()

@@ -13,6 +13,8 @@ from volley.ppo.config import MODEL, PpoConfig
 from volley.ppo.rollout import Rollout
 from volley.ppo.tally import Tally
 
+_SLACK = 0.25  # by which the number of envs may be off, since making new ones loses episodes
+
 Make = Callable[[Arguments, int, int], Envs]
 """Takes the env's arguments, the number of envs, and a seed."""
 
@@ -23,6 +25,12 @@ class Collector:
     def __init__(self, config: PpoConfig, make: Make, arguments: Arguments, seed: int) -> None:
         self.steps = 0
         self._policy, self._length = config.policy(), config.ppo.rollout_steps
+        self._most = Rollout.most_envs(self._policy, self._length)
+        if not self._most:
+            raise BadInput(
+                f"A rollout of {self._length} steps of this env is too large to send. "
+                "Lower ppo.rollout_steps, or make the observations smaller."
+            )
         self._actions, self._tally = Actions(config.spec), Tally(config.spec)
         self._make, self._arguments, self._directive = make, arguments, b""
         self._rng = np.random.default_rng(seed)
@@ -31,7 +39,7 @@ class Collector:
         self._finished: Experience | None = None
 
     def steer(self, games: int, directive: bytes) -> None:
-        self._wanted = games
+        self._wanted = min(games, self._most)
         if directive and directive != self._directive:
             self._directive = directive
             self._arguments = {**self._arguments, **json.loads(directive)}
@@ -44,7 +52,7 @@ class Collector:
 
     def request(self) -> Request | None:
         while not self._finished:
-            if self._step == 0 and self._wanted != self._made_for:
+            if self._step == 0 and abs(self._wanted - self._made_for) > _SLACK * self._made_for:
                 self._remake()
             if self._envs is None:
                 return None

@@ -54,6 +54,7 @@ class PpoConfig(RunConfig):
     DERIVED: ClassVar[tuple[str, ...]] = ("spec",)
     ON_POLICY: ClassVar[bool] = True
     IN_ENVS: ClassVar[bool] = True
+    HALF_PRECISION: ClassVar[bool] = False  # rows are in the env's own units, of any size
 
     net: Net = Net()
     ppo: Training = Training()

@@ -1,5 +1,6 @@
 """The learner's side of the flow of rollouts: gathers a batch, and keeps its lag bounded."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,9 @@ from volley.ppo.config import PpoConfig
 from volley.ppo.rollout import Rollout
 from volley.ppo.tally import Tally
 
+log = logging.getLogger(__name__)
+
+_WASTEFUL = 0.25  # the share of steps left out that earns a warning
 _RECENT_EPISODES = 4000  # the reported means are over about this many,
 _RECENT_BATCHES = 10  # or over this many batches if that is less
 
@@ -33,6 +37,10 @@ class Intake:
         self._waiting_steps = self._dropped = 0
         self._recent = Tally(config.spec)
         self._lags: dict[str, float] = {}
+        self._warned = False
+        self._by_steps = bool(not config.fleet.actors and config.ppo.solo_steps)
+        self._progress = 0.0
+        self._offset: float | None = 0.0  # None after a change between the clock and the steps
 
     def add(self, experience: Experience) -> None:
         ppo = self._config.ppo
@@ -56,6 +64,7 @@ class Intake:
         lags, acting = self.version - rollout.versions, rollout.acting
         fresh, played = lags <= self._config.ppo.max_lag, acting.any(2)
         self._dropped += int((played & ~fresh).sum())
+        self._warn_of_waste()
         if not (used := lags[played & fresh]).size:
             return None
         self._lags = {"lag": float(used.mean()), "largest_lag": float(used.max())}
@@ -63,8 +72,11 @@ class Intake:
 
     def progress(self, by_the_clock: float) -> float:
         """In one process schedules follow the steps instead, so that a seed repeats exactly."""
-        steps = 0 if self._config.fleet.actors else self._config.ppo.solo_steps
-        return self.steps / steps if steps else by_the_clock
+        measure = self.steps / self._config.ppo.solo_steps if self._by_steps else by_the_clock
+        if self._offset is None:
+            self._offset = self._progress - measure
+        self._progress = measure + self._offset
+        return self._progress
 
     def statistics(self) -> dict[str, float]:
         counts = {"env_steps": self.steps, "dropped_share": self._dropped / max(1, self.steps)}
@@ -72,8 +84,21 @@ class Intake:
 
     def snapshot(self) -> Snapshot:
         counts = {"env_steps": self.steps, "dropped_steps": self._dropped}
-        return Snapshot({"recent_episodes": self._recent.sums.copy()}, counts)
+        pace = {"pace": [self._by_steps, self._progress, self._offset]}
+        return Snapshot({"recent_episodes": self._recent.sums.copy()}, counts | pace)
 
     def restore(self, snapshot: Snapshot) -> None:
         self._recent.sums[:] = snapshot.tensors["recent_episodes"]
         self.steps, self._dropped = snapshot.values["env_steps"], snapshot.values["dropped_steps"]
+        by_steps, self._progress, offset = snapshot.values["pace"]
+        self._offset = offset if by_steps == self._by_steps else None
+
+    def _warn_of_waste(self) -> None:
+        enough = _RECENT_BATCHES * self._config.ppo.batch_steps
+        if not self._warned and self._dropped > _WASTEFUL * max(self.steps, enough):
+            self._warned = True
+            log.warning(
+                "%.0f%% of the steps are left out, as older than ppo.max_lag. Lower fleet.games "
+                "or ppo.rollout_steps, or raise ppo.batch_steps.",
+                100 * self._dropped / self.steps,
+            )

@@ -11,6 +11,7 @@ from volley.envs.frame import ACTING
 from volley.plugin import Array, Experience
 from volley.ppo.policy import Policy
 from volley.ppo.tally import Tally
+from volley.wire.codec import LARGEST_EXPERIENCE, LARGEST_REQUEST
 
 _Layout = list[tuple[tuple[int, ...], str]]
 
@@ -73,10 +74,21 @@ class Rollout:
     @staticmethod
     def envs_in(policy: Policy, steps: int, sizes: Sequence[int]) -> int:
         """How many envs parts of these sizes in bytes hold, or 0 if they are not a rollout."""
-        each = [math.prod(s) * np.dtype(kind).itemsize for s, kind in _layout(policy, steps, 1)]
+        each = _bytes_for_one_env(policy, steps)
         envs = sizes[0] // each[0] if sizes else 0
         expected = [*(envs * size for size in each), Tally(policy.spec).sums.nbytes]
         return envs if list(sizes) == expected else 0
+
+    @staticmethod
+    def most_envs(policy: Policy, steps: int) -> int:
+        """How many the wire carries, in a rollout and in a request."""
+        each, room = _bytes_for_one_env(policy, steps), LARGEST_EXPERIENCE
+        room -= Tally(policy.spec).sums.nbytes
+        return min(room // sum(each), LARGEST_REQUEST // (each[0] // (steps + 1)))
+
+
+def _bytes_for_one_env(policy: Policy, steps: int) -> list[int]:
+    return [math.prod(shape) * np.dtype(kind).itemsize for shape, kind in _layout(policy, steps, 1)]
 
 
 def _layout(policy: Policy, steps: int, envs: int) -> _Layout:

@@ -1,5 +1,6 @@
 """The nets that PPO trains, and one update of them on a batch."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -30,6 +31,7 @@ _REWARD_MEMORY, _VALUE_MEMORY = 1000, 100  # batches
 _MOMENT_ROWS = 4096  # of a batch, which are enough for the observations' moments
 _VALUE_ROWS = 2048  # at a time, so that they stay in the cache
 _MOST_BAD_STEPS = 100
+_LEAST_LOG_NOISE = -5.0
 
 
 class ActorCritic(PolicyNet):
@@ -111,6 +113,10 @@ class Ppo:
         for optimizer in self._optimizers:
             optimizer.param_groups[0]["lr"] = rate
             optimizer.step()
+        # Actions are clipped, so the entropy bonus could raise the noise for ever at no cost.
+        if self.layout.used.size:
+            first = math.log(self._config.net.initial_noise)
+            self.net.log_noise.data.clamp_(min(first, _LEAST_LOG_NOISE), max(first, 0))
         return True
 
     def weights(self) -> Tensors:

@@ -115,6 +115,11 @@ class Journal:
         self._file.writelines(_framed(record))
         self.ledger.enter(actor, sequence, experience)
 
+    def flush(self) -> None:
+        """Enough to outlive this process, though not the machine."""
+        if self._file is not None:
+            self._file.flush()
+
     def sync(self) -> None:
         if self._file is not None:
             self._file.flush()

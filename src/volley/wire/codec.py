@@ -9,6 +9,8 @@ from volley.wire.messages import Hello, Message, Welcome
 
 WIRE_VERSION = 1
 LARGEST_HEADER = 1 << 20
+LARGEST_REQUEST = 64 << 20
+LARGEST_EXPERIENCE = 256 << 20
 
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])
 

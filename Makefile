@@ -72,7 +72,7 @@ EDITABLE := --no-build-isolation -Cbuild-dir=build/module -Ccmake.define.VOLLEY_
 	@touch $@
 
 .venv/.dev: .venv/.tools pyproject.toml | .venv/.built
-	$(PIP) $(EDITABLE) --editable '.[dev,mpe,openspiel,sumo]'
+	$(PIP) $(EDITABLE) --editable '.[dev,mpe,openspiel,ray,sumo]'
 	@touch $@
 
 build/sanitized/engine_tests: SANITIZE := ON

@@ -8,12 +8,15 @@ from contextlib import suppress
 from typing import Any
 
 from volley import plugin
+from volley.config.schema import MOST_GROUPS
 from volley.errors import Failure
+from volley.fleet.distance import Distance
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.link import Link
 from volley.fleet.shares import stream_seed
 from volley.fleet.uplink import Answer, Uplink
 from volley.plugin import Asker, Group, JobRun
+from volley.wire.addresses import is_ipc
 from volley.wire.channel import wait
 from volley.wire.messages import Games, JobResult, Stored
 
@@ -21,6 +24,7 @@ from .outbox import Outbox
 
 log = logging.getLogger(__name__)
 
+_PARTING_SECONDS = 1.0
 _UPKEEP_SECONDS = 0.1  # finished games wait this long too, and share a message and a disk write
 
 
@@ -31,12 +35,11 @@ class Actor:
         self._signatures = config.signatures()
         self._uplink: Uplink[tuple[Asker, str]] = Uplink(link)
         self._outbox = Outbox()
-        self._groups: list[Group] = [
-            self._algorithm.group(config, stream_seed(config.seed, link.id, index))
-            for index in range(config.fleet.groups)
-        ]
+        self._distance = Distance(time.monotonic())
+        self._groups: list[Group] = []
         self._ready: deque[Asker] = deque()
-        self._resting: list[Asker] = list(self._groups)  # held back, or with nothing to do
+        self._resting: list[Asker] = []  # held back, or with nothing to do
+        self._have_groups(config.fleet.groups)
         self._awaited: dict[Asker, int] = {}  # on-policy: the sequence number that each last sent
         self._job: tuple[int, JobRun] | None = None
         self._done: JobResult | None = None
@@ -62,8 +65,27 @@ class Actor:
                     self._end_job(JobResult(id=self._job[0], result=b"", failed=True))
                 else:
                     raise Failure(f"The worker refused {answer.reason}.")
-        self._link.beat(self._report, leaving=True)
         self._uplink.close()
+        if not is_ipc(self._link.endpoint):  # a supervisor stops its learner at the same time
+            self._hand_in(time.monotonic() + _PARTING_SECONDS)
+        self._link.beat(self._report, leaving=True)
+
+    def _have_groups(self, count: int) -> None:
+        config = self._link.config
+        for index in range(len(self._groups), count):
+            group = self._algorithm.group(config, stream_seed(config.seed, self._link.id, index))
+            self._groups.append(group)
+            self._resting.append(group)
+
+    def _hand_in(self, deadline: float) -> None:
+        """The games that have finished, before it leaves."""
+        link = self._link
+        while not (link.roster.stop or link.outdated) and (now := time.monotonic()) < deadline:
+            self._send(now)
+            if not self._outbox:
+                return
+            wait([link.channel], _UPKEEP_SECONDS)
+            self._take_receipts(now)
 
     def _advance(self, asker: Asker) -> None:
         job = self._job if self._job and asker is self._job[1] else None
@@ -88,15 +110,19 @@ class Actor:
 
     def _upkeep(self, now: float) -> None:
         self._link.beat(self._report)
+        self._distance.measure(now, self._uplink.routing.wire_seconds)
         self._hear(now)
         self._uplink.flush()
         self._send(now)
 
     def _hear(self, now: float) -> None:
+        self._take_receipts(now)
+        self._follow_roster()
+
+    def _take_receipts(self, now: float) -> None:
         for _, message, _ in self._link.receive():
             if isinstance(message, Stored):
                 self._outbox.acknowledge(message.sequence, now)
-        self._follow_roster()
 
     def _send(self, now: float) -> None:
         link = self._link
@@ -116,11 +142,15 @@ class Actor:
             link.channel.send(header, experience.parts)
 
     def _follow_roster(self) -> None:
-        roster, groups = self._link.roster, self._groups
+        roster, config = self._link.roster, self._link.config
         self._uplink.set_peers(roster.dispatchers or roster.workers)
-        in_use = min(roster.groups or len(groups), len(groups))
-        for index, group in enumerate(groups):
-            group.steer((roster.games + index) // in_use if index < in_use else 0, roster.directive)
+        games, in_use = roster.games, min(roster.groups or MOST_GROUPS, config.fleet.groups)
+        # On-policy, the games in flight set the size and the lag of an update.
+        if not (config.fleet.games or config.ON_POLICY or self._link.all_nearby):
+            games, in_use = self._distance.stretch(games, in_use)
+            self._have_groups(in_use)
+        for index, group in enumerate(self._groups):
+            group.steer((games + index) // in_use if index < in_use else 0, roster.directive)
         self._ready.extend(self._resting)
         self._resting.clear()
         # A result is repeated in every beat until the roster no longer names its job.

@@ -11,11 +11,13 @@ from typing import Any
 import uvloop
 
 from volley.fleet.batching import Batch
+from volley.fleet.distance import Distance
 from volley.fleet.front import Front
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.link import Link
 from volley.fleet.uplink import Answer, Uplink
 from volley.wire.channel import Channel
+from volley.wire.messages import Peer
 
 _UPKEEP_SECONDS = 0.05
 
@@ -26,6 +28,9 @@ class Dispatcher:
         self._front = Front(link)
         self._uplink: Uplink[Batch] = Uplink(link)
         self._woken = asyncio.Event()
+        self._workers: list[Peer] = []
+        self._distance = Distance(time.monotonic())
+        self._lanes = 0  # batches that keep the workers' threads, and the way to them, full
 
     async def run(self, stop: StopRequest) -> None:
         loop, upkeep_at = asyncio.get_running_loop(), 0.0
@@ -53,32 +58,33 @@ class Dispatcher:
     def _relay(self) -> None:
         for batch, answer in self._uplink.receive():
             if isinstance(answer, Answer):
-                self._front.answer(batch, answer.version, answer.outputs)
+                self._front.answer(batch, answer.version, answer.outputs, answer.travel)
             else:
                 self._front.refuse(batch, answer.reason)
         self._front.accept()
-        lanes = len(self._link.roster.workers) * self._link.config.fleet.worker_threads
         while self._has_credit() and (
             merged := self._front.batcher.take(
-                time.monotonic(), idle=len(self._uplink.routing) < lanes
+                time.monotonic(), idle=len(self._uplink.routing) < self._lanes
             )
         ):
             self._uplink.submit(merged, *merged.target, merged.rows, merged.inputs())
 
     def _has_credit(self) -> bool:
-        """One batch more than the workers have threads. Beyond that, waiting here merges more."""
-        lanes = self._link.config.fleet.worker_threads + 1
-        return len(self._uplink.routing) < len(self._link.roster.workers) * lanes
+        """One spare batch for each worker. Beyond that, waiting here merges more."""
+        return len(self._uplink.routing) < self._lanes + len(self._link.roster.workers)
 
     def _upkeep(self) -> None:
         for _, message, _ in self._link.receive():
             self._link.channel.refuse(f"a {message.kind} message")
         self._link.beat(self._report)
         workers = self._link.roster.workers
-        if {peer.endpoint for peer in workers} != self._uplink.channels.keys():
+        if workers is not self._workers:
+            self._workers = workers
             self._unwatch(list(self._uplink.channels.values()))
             self._uplink.set_peers(workers)
             self._watch(list(self._uplink.channels.values()))
+        self._distance.measure(time.monotonic(), self._uplink.routing.wire_seconds)
+        self._lanes = sum(peer.threads for peer in workers) + round(self._distance.requests)
         self._uplink.flush()
 
     def _watch(self, channels: list[Channel]) -> None:
@@ -91,10 +97,7 @@ class Dispatcher:
 
     def _report(self) -> tuple[dict[str, Any], dict[str, Any]]:
         counters = {"retries": self._uplink.routing.retries, "refused": self._front.channel.refused}
-        return counters, {
-            "endpoint": self._front.channel.endpoint,
-            "queue": len(self._front.batcher),
-        }
+        return counters, {**self._front.places, "queue": len(self._front.batcher)}
 
 
 def serve(link: Link, stop: StopRequest) -> None:

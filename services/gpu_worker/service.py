@@ -98,7 +98,8 @@ class Worker:
         }
         backend, serving = self._models.backend, self._models.get(LATEST)
         return counters, {
-            "endpoint": self._front.channel.endpoint if backend else "",
+            **(self._front.places if backend else {}),
+            "threads": self._lanes.count,
             "weights_version": self._models.received,
             "serving_version": serving.version if serving else 0,
             "backend": backend,

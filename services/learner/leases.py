@@ -16,6 +16,11 @@ class Leases:
         self._open[job.id] = job
         self._waiting.append(job)
 
+    def has_work_for(self, actor: int) -> bool:
+        """Whether it holds no open job, while one may be waiting."""
+        held = self._held.get(actor)
+        return bool(self._waiting) and not (held and held.id in self._open)
+
     def lease(self, actor: int) -> Job | None:
         """The job that the actor holds, or else the next that is waiting."""
         job = self._held.pop(actor, None)

@@ -9,6 +9,8 @@ from volley.wire.messages import Beat, Counters, Peer, Role
 
 SILENCE_SECONDS = 5.0
 _RATE_SECONDS = 0.01  # of busy time, before a worker's speed is believed
+_FASTEST = 1e12  # which the wire can still carry
+_SPEED_MEMORY = 0.9  # from one beat to the next
 
 
 @dataclass
@@ -16,6 +18,25 @@ class Member:
     route: bytes
     beat: Beat
     heard: float
+    process: Process
+    recent_rows: float = 0  # a worker's, and the time that they took
+    recent_seconds: float = 0
+
+    def update(self, route: bytes, beat: Beat, now: float) -> None:
+        before, after = self.beat.counters, beat.counters
+        if after.evaluations > before.evaluations and after.busy_seconds > before.busy_seconds:
+            rows, busy = (
+                after.evaluations - before.evaluations,
+                after.busy_seconds - before.busy_seconds,
+            )
+            self.recent_rows = _SPEED_MEMORY * self.recent_rows + rows
+            self.recent_seconds = _SPEED_MEMORY * self.recent_seconds + busy
+        self.route, self.beat, self.heard = route, beat, now
+
+    @property
+    def speed(self) -> float:
+        """Rows for each busy second of late, or 0 if that is not known."""
+        return self.recent_rows / self.recent_seconds if self.recent_seconds > _RATE_SECONDS else 0
 
 
 class Members:
@@ -39,7 +60,12 @@ class Members:
         start = Counters() if beat.id >= self._first_new_id else beat.counters
         self._traffic.add(beat.role, self._counted.get(beat.id, start), beat.counters)
         self._counted[beat.id] = beat.counters
-        self.of(beat.role)[beat.id] = Member(route, beat, now)
+        if member := self.of(beat.role).get(beat.id):
+            member.update(route, beat, now)
+        else:
+            process = Process(role=beat.role, pid=beat.pid, host=beat.host, born=beat.born)
+            process.remote = not process.alive()  # two machines may well have the same name
+            self.of(beat.role)[beat.id] = Member(route, beat, now, process)
         if beat.leaving:
             del self.of(beat.role)[beat.id], self._counted[beat.id]
 
@@ -49,8 +75,19 @@ class Members:
                 del self.of(member.beat.role)[member.beat.id]
 
     def peers(self, role: Role) -> list[Peer]:
-        endpoints = (member.beat.endpoint for member in self.of(role).values())
-        return [Peer(endpoint=endpoint, credits=CREDITS) for endpoint in endpoints if endpoint]
+        """One whose speed is not yet known is taken to be as slow as the slowest."""
+        serving = [member for _, member in sorted(self.of(role).items()) if member.beat.endpoint]
+        slowest = min((member.speed for member in serving if member.speed), default=0)
+        return [
+            Peer(
+                endpoint=member.beat.endpoint,
+                nearby=member.beat.nearby,
+                credits=CREDITS,
+                threads=member.beat.threads,
+                speed=min(member.speed or slowest, _FASTEST),
+            )
+            for member in serving
+        ]
 
     def worker_rate(self) -> float:
         """Rows a second that the workers manage while they are busy."""
@@ -64,9 +101,8 @@ class Members:
             if members
         }
 
-    def rss_mb_on(self, host: str) -> float:
-        return sum(member.beat.gauges.rss_mb for member in self.all() if member.beat.host == host)
+    def local_rss_mb(self) -> float:
+        return sum(member.beat.gauges.rss_mb for member in self.all() if not member.process.remote)
 
     def processes(self) -> list[Process]:
-        beats = (member.beat for member in self.all())
-        return [Process(role=b.role, pid=b.pid, host=b.host, born=b.born) for b in beats]
+        return [member.process for member in self.all()]

@@ -9,6 +9,7 @@ from volley.fleet.bell import Bell
 from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.limits import halting_on_a_full_disk
+from volley.fleet.link import other_release
 from volley.fleet.process import Process
 from volley.fleet.reporting import StatusWriter
 from volley.fleet.status import note_sleep
@@ -19,9 +20,10 @@ from volley.plugin import Experience
 from volley.store.journal import Journal
 from volley.store.run import Counter, RunFolder
 from volley.store.weights import WeightsShelf
+from volley.wire.addresses import host_and_port, is_ipc
 from volley.wire.channel import Channel, Received
 from volley.wire.codec import LARGEST_EXPERIENCE
-from volley.wire.messages import Beat, Fetch, Games, Hello, Roster, Stored, Weights, Welcome
+from volley.wire.messages import VOLLEY, Beat, Fetch, Games, Hello, Roster, Stored, Weights, Welcome
 
 from .leases import Leases
 from .members import Members
@@ -129,10 +131,7 @@ class Learner:
         route, message, frames = received
         match message:
             case Hello():
-                config, run_id = self._config.model_dump(), self._channel.run_id
-                self._channel.send(
-                    Welcome(id=self._ids.take(), run_id=run_id, config=config), to=route
-                )
+                self._channel.send(self._welcome(message), to=route)
             case Beat(id=sender) | Games(actor=sender) if sender > self._ids.last:
                 self._channel.refuse("a message from a service that never joined")
             case Beat():
@@ -146,6 +145,17 @@ class Learner:
             case _:
                 self._channel.refuse(f"a {message.kind} message")
 
+    def _welcome(self, hello: Hello) -> Welcome:
+        run_id, endpoint = self._channel.run_id, self._channel.endpoint
+        if hello.volley != VOLLEY:
+            self._channel.refuse(f"a service of Volley {hello.volley}, where this run has {VOLLEY}")
+            # The first release compares no releases, but does print an algorithm that it lacks.
+            config = {"algorithm": other_release(learner=VOLLEY, service=hello.volley)}
+            return Welcome(id=0, run_id=run_id, config=config)
+        host = "" if is_ipc(endpoint) else host_and_port(endpoint)[0]
+        config = self._config.model_dump()
+        return Welcome(id=self._ids.take(), run_id=run_id, config=config, host=host)
+
     def _answer_beat(self, route: bytes, beat: Beat) -> None:
         self._members.hear(route, beat, self._clock())
         if beat.done and (job := self._leases.finish(beat.done.id)):
@@ -158,7 +168,9 @@ class Learner:
             return
         while not self._training.jobs.empty():
             self._leases.add(self._training.jobs.get())
-        self._tell_actors()
+        for actor, member in self._members.of("actor").items():
+            if self._leases.has_work_for(actor):
+                self._send_roster(member.route, member.beat)
 
     def _tell_actors(self) -> None:
         for member in self._members.of("actor").values():
@@ -168,7 +180,7 @@ class Learner:
         if not self._rosters.ready(self._clock()):
             return
         job = self._leases.lease(beat.id) if beat.role == "actor" and not beat.leaving else None
-        self._channel.send(self._rosters.current.model_copy(update={"job": job}), to=route)
+        self._channel.send(self._rosters.for_service(beat, job), to=route)
 
     def _store(self, route: bytes, message: Games, frames: list[memoryview]) -> None:
         if self._training.trainer is None:
@@ -213,14 +225,14 @@ class Learner:
         status.services = [] if last else [self._process, *self._members.processes()]
         status.refused += self._channel.refused - self._refused
         self._refused = self._channel.refused
-        for worker in self._members.of("gpu_worker").values():
-            status.worker_version = worker.beat.serving_version
-            status.backend = worker.beat.backend or status.backend
+        if serving := [m.beat for m in self._members.of("gpu_worker").values() if m.beat.backend]:
+            status.worker_version = min(beat.serving_version for beat in serving)
+            status.backend = ",".join(sorted({beat.backend for beat in serving}))
         if not last:  # by then some services have left, and their memory would seem to fall
             own = Load.of([own_gauges(queue=self._training.waiting)])
             status.roles = {"learner": own, **self._members.loads()}
         if trainer := self._training.trainer:
-            trainer.others_mb = self._members.rss_mb_on(self._process.host)
+            trainer.others_mb = self._members.local_rss_mb()
         self._writer.write(self._journal.ledger, trainer, held=self._training.hold, last=last)
 
 

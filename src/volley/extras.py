@@ -7,10 +7,18 @@ from volley.errors import BadInput
 
 
 def openspiel() -> Any:
+    return _load("pyspiel", "OpenSpiel", "openspiel")
+
+
+def ray() -> Any:
+    return _load("ray", "Ray", "ray")
+
+
+def _load(module: str, name: str, extra: str) -> Any:
     try:
-        return import_module("pyspiel")
+        return import_module(module)
     except ModuleNotFoundError:
         raise BadInput(
-            "OpenSpiel is not installed. In Volley's checkout, run: "
-            ".venv/bin/pip install -e '.[openspiel]'"
+            f"{name} is not installed. In Volley's checkout, run: "
+            f".venv/bin/pip install -e '.[{extra}]'"
         ) from None

@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import resource
 import sys
 import time
 from contextlib import suppress
@@ -33,6 +34,22 @@ def memory_mb(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
         with suppress(OSError, ValueError):
             total = min(total, int((cgroup / name).read_text()))
     return total >> 20
+
+
+def name() -> str:
+    return platform.node()
+
+
+@cache
+def identity() -> str:
+    """The same in every container of one machine, and on no other machine."""
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def allow_many_files() -> None:
+    """Each peer takes a descriptor, and the usual limit is 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def rss_mb() -> float:

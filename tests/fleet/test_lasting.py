@@ -85,6 +85,7 @@ def test_a_batch_is_split_until_it_fits_and_later_ones_at_once():
 
 
 def test_actors_play_one_group_only_where_they_crowd_the_cores_and_keep_the_worker_fed():
-    assert groups_each(most=3, threads=2, actors=32, cores=2) == 1
-    assert groups_each(most=3, threads=2, actors=32, cores=32) == 3
-    assert groups_each(most=3, threads=16, actors=40, cores=16) == 2
+    assert groups_each(most=3, threads=2, actors=32, crowd=32, cores=2) == 1
+    assert groups_each(most=3, threads=2, actors=32, crowd=32, cores=32) == 3
+    assert groups_each(most=3, threads=16, actors=40, crowd=40, cores=16) == 2
+    assert groups_each(most=3, threads=2, actors=40, crowd=2, cores=2) == 3

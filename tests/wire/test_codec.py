@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from volley.config.settings import flatten
 from volley.errors import BadInput
 from volley.wire.addresses import endpoint_of, is_local
 from volley.wire.codec import Malformed, decode, encode
@@ -16,16 +15,22 @@ from volley.wire.messages import Message
 GOLDEN = json.loads((Path(__file__).parents[2] / "proto/golden.json").read_text())
 
 
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return all(holds(*pair) for pair in zip(whole, part, strict=True))
+    return whole == part
+
+
 @pytest.mark.parametrize("frame", GOLDEN, ids=lambda frame: frame["fields"]["kind"])
 def test_golden_frames_decode_to_their_fields_and_back(frame):
     header = bytes.fromhex(frame["header"])
     message = decode(header, "golden")
     # Fields that have a default may be absent from a frame.
-    assert (
-        flatten(json.loads(message.model_dump_json())).items() >= flatten(frame["fields"]).items()
-    )
+    assert holds(json.loads(message.model_dump_json()), frame["fields"])
     again = msgpack.unpackb(encode(message, "golden"))
-    assert flatten(again).items() >= flatten(msgpack.unpackb(header)).items()
+    assert holds(again, msgpack.unpackb(header))
 
 
 def test_every_kind_of_message_has_a_golden_frame():

@@ -15,6 +15,7 @@ import psutil
 from volley.config.recipe import Layer, Recipe
 from volley.config.settings import Settings
 from volley.errors import Failure
+from volley.fleet.crew import crew
 from volley.fleet.opening import OpenRun, open_run
 from volley.fleet.solo import Solo
 from volley.fleet.status import Status, last_written
@@ -117,8 +118,7 @@ def _on_fleet(run: OpenRun, fleet: Supervisor, warm_up: float, seconds: float) -
 
 
 def _complete(status: Status, run: OpenRun) -> bool:
-    fleet = run.config.fleet
-    return status.evaluations > 0 and len(status.services) == 2 + fleet.actors + fleet.dispatchers
+    return status.evaluations > 0 and len(status.services) == 1 + len(crew(run.config))
 
 
 def _window(

@@ -60,6 +60,10 @@ def bench(
     ).config
     if config.device == "stub" or not config.signatures():
         raise BadInput("volley bench needs a net on a real device. It measures the stub too.")
+    if config.workers or config.fleet.learner_device:
+        raise BadInput(
+            "volley bench measures one device: cpu or cuda. CUDA_VISIBLE_DEVICES chooses the card."
+        )
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -19,7 +19,17 @@ Run = Annotated[
 ]
 Minutes = Annotated[float | None, Option(help="Wall time for this start. Default: until stopped.")]
 Seed = Annotated[int | None, Option(help="Seeds the net and every actor.")]
-Device = Annotated[str | None, Option(metavar="D", help="auto, cpu, cuda or stub.")]
+Device = Annotated[
+    str | None,
+    Option(metavar="D", help="auto, cpu, cuda or stub. Or one for each worker: cuda:0,cuda:1."),
+]
+LearnerDevice = Annotated[
+    str | None, Option(metavar="D", help="cpu, cuda or cuda:N. Default: the first worker's.")
+]
+DoorKey = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The key file, made if absent. Off loopback: RUN/fleet.key."),
+]
 Origin = Annotated[
     str | None, Option("--from", metavar="RUN", help="Start from another run's weights and replay.")
 ]

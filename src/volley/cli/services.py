@@ -2,23 +2,29 @@
 
 import logging
 import os
+import re
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
+from volley import machine
 from volley.cli import options
+from volley.config.devices import ONE_DEVICE
+from volley.config.schema import MOST_ACTORS, MOST_THREADS
 from volley.errors import BadInput, Halt
+from volley.fleet.crew import Post, for_worker
 from volley.fleet.lifetime import StopRequest, stop_with_supervisor, tell_supervisor
 from volley.fleet.limits import halting_on_a_full_disk
 from volley.fleet.link import Link
 from volley.fleet.restarts import MOST_FALSE_STARTS, StartRecord
-from volley.wire.addresses import bindable, endpoint_of, is_local
+from volley.wire.addresses import endpoint_of, is_ipc, is_local
 from volley.wire.keys import Key
 from volley.wire.messages import Role
 
@@ -53,6 +59,7 @@ def _life(role: str, *, supervised: bool, auto_restarted: bool) -> Iterator[Stop
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.ERROR)
     logging.getLogger("volley").setLevel(logging.INFO)
     stop, record, on_purpose = StopRequest(), StartRecord(role), False
+    machine.allow_many_files()
     if supervised:
         stop_with_supervisor()
     if supervised or auto_restarted:
@@ -104,7 +111,7 @@ def _client_key(path: Path | None, endpoint: str, stop: StopRequest) -> Key | No
             )
         return None
     if not path.exists():
-        log.info("waiting for the learner to make the key file %s", path)
+        log.info("waiting for the key file %s, which the learner makes", path)
     while not path.exists():
         if stop:
             raise SystemExit(0)
@@ -112,31 +119,100 @@ def _client_key(path: Path | None, endpoint: str, stop: StopRequest) -> Key | No
     return Key.read(path)
 
 
-def _add_client(role: Role, summary: str) -> None:
-    @commands.command(role.replace("_", "-"), help=summary)
-    def client(
-        connect: Connect = _DEFAULT_ADDRESS,
-        key: KeyFile = None,
-        metrics: Metrics = _ANY_PORT,
-        auto_restarted: AutoRestarted = False,
-        supervised: Supervised = False,
-    ) -> None:
-        again = False
-        with _life(role, supervised=supervised, auto_restarted=auto_restarted) as stop:
-            endpoint, serve = endpoint_of(connect), _serve(role)
-            exporter = None if supervised else _exporter(metrics)
-            link = Link(endpoint, role, stop, _client_key(key, endpoint, stop))
-            if exporter:
-                from volley.monitor.families import of_service
+@contextmanager
+def _joined(
+    role: Role,
+    connect: str,
+    key: Path | None,
+    metrics: str,
+    *,
+    auto_restarted: bool,
+    supervised: bool,
+) -> Iterator[tuple[Link, StopRequest]]:
+    """A service's life around its loop. If its learner has changed, it then starts afresh."""
+    environment = dict(os.environ)  # before a worker narrows it to its own card
+    with _life(role, supervised=supervised, auto_restarted=auto_restarted) as stop:
+        endpoint = endpoint_of(connect)
+        _serve(role)  # loaded before it joins, so that it beats at once
+        exporter = None if supervised else _exporter(metrics)
+        link = Link(endpoint, role, stop, _client_key(key, endpoint, stop), supervised=supervised)
+        if exporter:
+            from volley.monitor.families import of_service
 
-                exporter.source = lambda: of_service(link.last_beat)
-            serve(link, stop)
-            link.channel.close()
-            # Under a restart policy, exiting with 0 would leave the learner's next start alone.
-            again = link.outdated or (auto_restarted and link.roster.stop)
-        if again and not stop.signalled:
-            log.info("the learner has stopped or changed, so this service starts afresh")
-            os.execv(sys.executable, sys.orig_argv)
+            exporter.source = lambda: of_service(link.last_beat)
+        yield link, stop
+        link.channel.close()
+    # Under a restart policy, exiting with 0 would leave the learner's next start alone.
+    if (link.outdated or (auto_restarted and link.roster.stop)) and not stop.signalled:
+        log.info("the learner has stopped or changed, so this service starts afresh")
+        os.execve(sys.executable, sys.orig_argv, environment)
+    if link.roster.stop:
+        log.info("the run has stopped")
+
+
+@commands.command()
+def actor(
+    connect: Connect = _DEFAULT_ADDRESS,
+    key: KeyFile = None,
+    count: Annotated[
+        int,
+        Option(min=1, max=MOST_ACTORS, metavar="N", help="How many to run. Each uses one core."),
+    ] = 1,
+    metrics: Metrics = _ANY_PORT,
+    auto_restarted: AutoRestarted = False,
+    supervised: Supervised = False,
+) -> None:
+    """Run an actor."""
+    joined = _joined(
+        "actor", connect, key, metrics, auto_restarted=auto_restarted, supervised=supervised
+    )
+    with joined as (link, stop), ExitStack() as others:
+        command = Post("actor").command("--connect", connect, *([f"--key={key}"] if key else []))
+        for _ in range(count - 1):  # each stops when its standard input is closed
+            others.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0))
+        _serve("actor")(link, stop)
+
+
+@commands.command()
+def dispatcher(
+    connect: Connect = _DEFAULT_ADDRESS,
+    key: KeyFile = None,
+    metrics: Metrics = _ANY_PORT,
+    auto_restarted: AutoRestarted = False,
+    supervised: Supervised = False,
+) -> None:
+    """Run a dispatcher."""
+    with _joined(
+        "dispatcher", connect, key, metrics, auto_restarted=auto_restarted, supervised=supervised
+    ) as (link, stop):
+        _serve("dispatcher")(link, stop)
+
+
+@commands.command()
+def gpu_worker(
+    connect: Connect = _DEFAULT_ADDRESS,
+    key: KeyFile = None,
+    device: Annotated[
+        str | None, Option(metavar="D", help="auto, cpu, cuda or cuda:N. Default: the run's.")
+    ] = None,
+    threads: Annotated[
+        int | None,
+        Option(min=1, max=MOST_THREADS, metavar="N", help="Batches to evaluate at once."),
+    ] = None,
+    metrics: Metrics = _ANY_PORT,
+    auto_restarted: AutoRestarted = False,
+    supervised: Supervised = False,
+) -> None:
+    """Run a worker, which evaluates batches."""
+    if device not in (None, "auto") and not re.fullmatch(ONE_DEVICE, device or ""):
+        raise BadInput(f"--device {device}: a worker has one of auto, cpu, cuda, cuda:N and stub.")
+    with _joined(
+        "gpu_worker", connect, key, metrics, auto_restarted=auto_restarted, supervised=supervised
+    ) as (link, stop):
+        link.config = for_worker(
+            link.config, device, threads, checked=is_ipc(link.endpoint) and supervised
+        )
+        _serve("gpu_worker")(link, stop)
 
 
 @commands.command()
@@ -147,17 +223,17 @@ def learner(
     minutes: options.Minutes = None,
     seed: options.Seed = None,
     device: options.Device = None,
+    learner_device: options.LearnerDevice = None,
     origin: options.Origin = None,
     assignments: options.Assignments = None,
-    key: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="The key file, made if absent. Off loopback: RUN/fleet.key."),
-    ] = None,
+    key: options.DoorKey = None,
     metrics: Metrics = _ANY_PORT,
     auto_restarted: AutoRestarted = False,
     supervised: Supervised = False,
+    second: Annotated[str | None, Option("--door", hidden=True)] = None,
 ) -> None:
     """Run a learner, for other services to join."""
+    from volley.fleet.door import Door
     from volley.fleet.opening import open_run
     from volley.fleet.process import Process
     from volley.fleet.status import Launch, last_written
@@ -167,29 +243,23 @@ def learner(
     from volley.wire.channel import Channel
 
     with _life("learner", supervised=supervised, auto_restarted=auto_restarted) as stop:
-        deadline, endpoint = options.deadline_of(minutes), endpoint_of(bind)
+        deadline = options.deadline_of(minutes)
         if supervised:  # the supervisor has opened the run, and shares its lock
-            folder, channel = RunFolder(Path(source)), Channel.bind(endpoint, "")
+            folder, channel = RunFolder(Path(source)), Channel.bind(endpoint_of(bind), "")
+            if second:
+                channel.listen(second, Door(second, key).key)
         else:
-            # A bad address or key is reported before a run is made.
-            secret = Key.read(key) if key and key.exists() else None
-            endpoint = bindable(endpoint)
-            exporter = _exporter(metrics)
-            recipe = options.recipe_of(source, assignments, {"seed": seed, "device": device})
+            door, exporter = Door.checked(bind, key), _exporter(metrics)
+            flags = {"seed": seed, "device": device, "fleet.learner_device": learner_device}
+            recipe = options.recipe_of(source, assignments, dict(flags))
             opened = open_run(recipe, run, minutes=minutes, origin=origin)
-            folder = opened.folder
-            if key or not is_local(endpoint):
-                secret = secret or Key.read_or_make(key := key or folder / "fleet.key")
-                log.info("services must be given --key with a copy of %s", key)
-            channel = Channel.bind(endpoint, "", secret)
+            folder, door = opened.folder, door.locked(opened.folder)
+            if door.key_file:
+                log.info("services must be given --key with a copy of %s", door.key_file)
+            channel = Channel.bind(door.endpoint, "", door.key)
             exporter.source = lambda: of_learner(last_written(folder), refused=channel.refused)
             owner = Process.of("learner")
             Launch(address=bind, metrics=exporter.url, owner=owner, deadline=deadline).save(folder)
             log.info("%s. Listening on %s", ". ".join(opened.notes), bind)
         note_warnings(folder)
         _serve("learner")(folder, channel, stop, deadline, halts_alone=auto_restarted)
-
-
-_add_client("actor", "Run an actor.")
-_add_client("dispatcher", "Run a dispatcher.")
-_add_client("gpu_worker", "Run the worker that evaluates batches, on the run's device.")

@@ -3,7 +3,7 @@
 import io
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Self, TextIO, cast
 
@@ -15,6 +15,7 @@ from rich.text import Text
 from volley.fleet.status import Status
 
 _LINE_SECONDS = 10.0
+_MOST_HOSTS = 8
 _RATING = ("elo", "elo_low", "elo_high")
 _APART = (*_RATING, "return", "env_steps")  # statistics that have a row of their own
 
@@ -52,6 +53,21 @@ def _memory(status: Status) -> str:
     return f"{used:,.0f} MB, with a budget of {status.memory_budget_mb:,}" if used else ""
 
 
+def _counted(roles: Counter[str]) -> str:
+    return ", ".join(f"{count} {role}" for role, count in roles.items())
+
+
+def _elsewhere(status: Status) -> str:
+    """The services that are not on the learner's machine, by host."""
+    hosts: dict[str, Counter[str]] = defaultdict(Counter)
+    for process in status.services:
+        if process.remote:
+            hosts["".join(filter(str.isprintable, process.host))][process.role] += 1
+    named = [f"{_counted(roles)} on {host}" for host, roles in hosts.items()]
+    more = [f"and {len(named) - _MOST_HOSTS} more hosts"] if len(named) > _MOST_HOSTS else []
+    return "; ".join(named[:_MOST_HOSTS] + more)
+
+
 def line(status: Status) -> str:
     losses = f" | loss: {_figures(status.losses)}" if status.losses else ""
     losses += f" | {rating}" if (rating := _rating(status)) else ""
@@ -74,7 +90,8 @@ def table(status: Status) -> Table:
     rows = {
         "run": f"{status.run}, {'live' if status.live else 'stopped'}, on {status.device}{backend}",
         "time": _time(status),
-        "services": ", ".join(f"{count} {role}" for role, count in roles.items()),
+        "services": _counted(roles),
+        "elsewhere": _elsewhere(status),
         games: f"{status.games:,} ({status.games_per_second:,.1f} a second)",
         "env steps": steps if status.in_envs else "",
         "evaluations": f"{status.evaluations:,} ({status.evaluations_per_second:,.0f} a second)",

@@ -1,13 +1,14 @@
 """Turns a recipe into a run's config: for a first start, or over the saved one on resuming."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from volley.config.devices import kind_of, leading, listed
 from volley.config.recipe import Layer, Recipe
 from volley.config.schema import RunConfig
-from volley.config.settings import Settings, flatten, open_tables, validate, within
-from volley.config.sizing import SIZED, size_fleet
+from volley.config.settings import Settings, flatten, open_tables, refusal, validate, within
+from volley.config.sizing import SIZED, Node, size_fleet, worker_devices
 from volley.errors import BadInput
 
 FindDevice = Callable[[str], str]
@@ -25,18 +26,32 @@ class Resolved:
 
 
 def first_start(
-    recipe: Recipe, *, minutes: float | None, find_device: FindDevice, cores: int
+    recipe: Recipe,
+    *,
+    minutes: float | None,
+    find_device: FindDevice,
+    cores: int,
+    nodes: Sequence[Node] = (),
 ) -> Resolved:
+    """With `nodes`, all but the learner is sized for that cluster."""
     horizon = Layer("--minutes", {"horizon_minutes": minutes} if minutes else {})
     layers = [recipe.preset, horizon, recipe.file, recipe.flags]
-    config, sized = _resolve(layers, recipe, find_device, cores)
+    config, sized = _resolve(layers, recipe, find_device, cores, nodes)
     return Resolved(config, recipe.preset.source, recipe.file.settings, sized)
 
 
-def resume(recipe: Recipe, saved: Resolved, *, find_device: FindDevice, cores: int) -> Resolved:
+def resume(
+    recipe: Recipe,
+    saved: Resolved,
+    *,
+    find_device: FindDevice,
+    cores: int,
+    nodes: Sequence[Node] = (),
+) -> Resolved:
     """The saved config, changed only by flags, by edits to the file, or by another preset."""
     before = flatten(saved.config.model_dump())
     kept = {key: value for key, value in before.items() if key not in saved.sized}
+    kept["device"] = kept.pop("workers") or saved.config.device
     edits = {k: v for k, v in recipe.file.settings.items() if saved.file.get(k) != v}
     if recipe.file.source:  # a key of the user's own has no default, so deleting it is an edit too
         for key in saved.file.keys() - recipe.file.settings:
@@ -53,7 +68,7 @@ def resume(recipe: Recipe, saved: Resolved, *, find_device: FindDevice, cores: i
     layers = [Layer("", kept), Layer(recipe.file.source, edits), recipe.flags]
     if recipe.preset.source != saved.preset:
         layers[1:2] = [recipe.preset, recipe.file]
-    config, sized = _resolve(layers, recipe, find_device, cores)
+    config, sized = _resolve(layers, recipe, find_device, cores, nodes)
 
     if (config.device == "stub") != (saved.config.device == "stub"):
         raise BadInput(
@@ -80,12 +95,17 @@ def changes(old: RunConfig, new: RunConfig) -> dict[str, tuple[object, object]]:
 
 
 def _resolve(
-    layers: list[Layer], recipe: Recipe, find_device: FindDevice, cores: int
+    layers: list[Layer], recipe: Recipe, find_device: FindDevice, cores: int, nodes: Sequence[Node]
 ) -> tuple[RunConfig, list[str]]:
     def merged(device: str) -> tuple[RunConfig, Settings]:
         settings = {k: v for layer in layers for k, v in layer.on(device).items()}
         sources = {key: layer.source for layer in layers for key in layer.on(device)}
+        settings |= _split_device(settings.get("device", "auto"), sources.get("device"))
         return validate(settings, sources), settings
+
+    def sized_for(device: str) -> RunConfig:
+        sizes = size_fleet(settings, device=device, cores=cores, workers=workers, nodes=nodes)
+        return validate(sizes | settings)
 
     unsized = merged("cpu")[0]
     for layer in (recipe.file, recipe.flags):
@@ -93,13 +113,50 @@ def _resolve(
             if within(key, unsized.DERIVED):
                 raise BadInput(f"{layer.source}: {key} is not a setting: Volley finds it out.")
     merged("cuda")  # a mistake under [cuda] is reported on any machine
-    device = find_device(unsized.device)
+    if nodes:
+        device = _device_on_cluster(unsized, nodes)
+    else:
+        found = [find_device(each) for each in unsized.workers or [unsized.device]]
+        device = kind_of(leading(found))
     settings = merged(device)[1] | {"device": device}
     sized = [key for key in SIZED if key not in settings]
-    config = validate(size_fleet(settings, device=device, cores=cores) | settings)
+    workers = len(worker_devices(device, unsized.workers, nodes))
+    config = sized_for(device)
+    _check_placing(config, find_device, on_cluster=bool(nodes))
     folder = Path(recipe.file.source).resolve().parent if recipe.file.source else None
     config = config.completed(folder)
     if not config.signatures():  # with no net to serve, the actors have every core
-        fleet = validate(size_fleet(settings, device="stub", cores=cores) | settings).fleet
-        config = config.model_copy(update={"fleet": fleet})
+        config = config.model_copy(update={"fleet": sized_for("stub").fleet})
     return config, sized
+
+
+def _split_device(asked: object, source: str | None) -> Settings:
+    """A list of devices becomes the run's kind of device, and its workers."""
+    try:
+        workers = listed(asked)
+    except ValueError as error:
+        raise refusal(f"device = {asked!r} is not allowed: {error}.", source) from None
+    return {"device": kind_of(leading(workers)) if workers else asked, "workers": workers}
+
+
+def _device_on_cluster(config: RunConfig, nodes: Sequence[Node]) -> str:
+    cards = sum(node.gpus for node in nodes)
+    needed = sum(kind_of(device) == "cuda" for device in config.workers or [config.device])
+    if needed > cards:
+        raise BadInput(f"device: the cluster has {cards} GPUs, and this run asks for {needed}.")
+    return config.device.replace("auto", "cuda" if cards else "cpu")
+
+
+def _check_placing(config: RunConfig, find_device: FindDevice, *, on_cluster: bool) -> None:
+    if config.device == "stub" and config.fleet.learner_device:
+        raise BadInput("--learner-device: a stub run trains nothing.")
+    if not config.fleet.actors:
+        used = *(config.workers or [config.device]), config.learner_device
+        cards = {device.removesuffix(":0") for device in used if kind_of(device) == "cuda"}
+        if on_cluster or len(config.workers) > 1 or len(cards) > 1:
+            raise BadInput("--actors 0 is one process, so it takes one device and no cluster.")
+    if config.fleet.learner_device or on_cluster:
+        try:
+            find_device(config.learner_device)
+        except BadInput as error:
+            raise BadInput(f"For the learner, which --learner-device places, {error}") from None

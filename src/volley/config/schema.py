@@ -1,5 +1,6 @@
 """The settings that every run has. An algorithm's config adds its own sections."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +9,11 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from volley.config.devices import ONE_DEVICE, leading
+
+MOST_ACTORS, MOST_THREADS = 1024, 256
 MOST_GROUPS = 15  # with a job, an actor then has as many requests as a server gives credits
 
 Backend = Literal["auto", "native", "onnx", "onnx-int8", "torch", "torch-bf16"]
@@ -44,16 +48,25 @@ class Signature:
 class Fleet(Section):
     """Those in `sizing.SIZED` follow the machine where they are not given."""
 
-    actors: int = Field(default=1, ge=0, le=1024)
+    actors: int = Field(default=1, ge=0, le=MOST_ACTORS)
     dispatchers: int = Field(default=0, ge=0, le=64)
     games: int = Field(default=0, ge=0, le=1 << 20)
     groups: int = Field(default=2, ge=1, le=MOST_GROUPS)
     batch_rows: int = Field(default=1024, ge=1, le=1 << 16)
     flush_ms: float = Field(default=2.0, ge=0, le=1000)
     backend: Backend = "auto"
-    worker_threads: int = Field(default=1, ge=1, le=256)
-    learner_threads: int = Field(default=1, ge=1, le=256)
+    worker_threads: int = Field(default=1, ge=1, le=MOST_THREADS)
+    learner_threads: int = Field(default=1, ge=1, le=MOST_THREADS)
+    learner_device: str = ""
+    first_port: int = Field(default=0, ge=0, lt=1 << 16)
     training: bool = True
+
+    @field_validator("learner_device")
+    @classmethod
+    def _one_real_device(cls, device: str) -> str:
+        if device == "stub" or (device and not re.fullmatch(ONE_DEVICE, device)):
+            raise ValueError("it must be cpu, cuda, or one card such as cuda:1")
+        return device
 
 
 class Store(Section):
@@ -74,8 +87,8 @@ class Limits(Section):
 class RunConfig(Section):
     FIXED: ClassVar[tuple[str, ...]] = ("algorithm", "seed")
     """Settings, or whole sections, that a run cannot change once it has started."""
-    DERIVED: ClassVar[tuple[str, ...]] = ()
-    """Those that `completed` fills in, whatever a user gives."""
+    DERIVED: ClassVar[tuple[str, ...]] = ("workers",)
+    """Those that Volley fills in, such as in `completed`, and that a user cannot give."""
     ON_POLICY: ClassVar[bool] = False
     """Whether experience is good only for the weights that made it.
 
@@ -90,10 +103,15 @@ class RunConfig(Section):
     algorithm: str
     seed: int = Field(default=0, ge=0, lt=1 << 63)
     device: Literal["auto", "cpu", "cuda", "stub"] = "auto"
+    workers: list[str] = Field(default_factory=list)  # their devices, if `device` listed them
     horizon_minutes: float = Field(default=60.0, gt=0)
     fleet: Fleet = Fleet()
     store: Store = Store()
     limits: Limits = Limits()
+
+    @property
+    def learner_device(self) -> str:
+        return self.fleet.learner_device or leading(self.workers or [self.device])
 
     def completed(self, folder: Path | None) -> Self:
         """With what must be found out at each start. `folder` is that of the user's file."""

@@ -71,7 +71,7 @@ def validate(settings: Settings, sources: Mapping[str, str] | None = None) -> Ru
     algorithm = settings.get("algorithm")
     if not isinstance(algorithm, str) or not all(map(str.isidentifier, algorithm.split("."))):
         problem = f"algorithm = {algorithm!r} does not name an algorithm."
-        raise _refusal(problem, (sources or {}).get("algorithm"))
+        raise refusal(problem, (sources or {}).get("algorithm"))
     schema: type[RunConfig] = plugin.part(algorithm, "config").Config
     return validate_section(schema, settings, sources=sources)
 
@@ -88,7 +88,7 @@ def validate_section(
     for key in settings:
         if key not in names and not within(key, tables):
             hint = _suggestion(prefix + key, [prefix + name for name in names])
-            raise _refusal(f"{prefix}{key} is not a setting. {hint}", sources.get(key))
+            raise refusal(f"{prefix}{key} is not a setting. {hint}", sources.get(key))
     try:
         return schema.model_validate(nest(settings))
     except ValidationError as error:
@@ -100,10 +100,10 @@ def validate_section(
             needed = next((name for name in names if within(name, (place,))), place)
             reason = f"{prefix}{needed} must be given"
         stated = f"{prefix}{key} = {settings[key]!r} is not allowed: " if key else ""
-        raise _refusal(f"{stated}{reason}.", sources.get(key or place)) from None
+        raise refusal(f"{stated}{reason}.", sources.get(key or place)) from None
 
 
-def _refusal(problem: str, source: str | None) -> BadInput:
+def refusal(problem: str, source: str | None) -> BadInput:
     return BadInput(f"{source}: {problem}" if source else problem)
 
 

@@ -1,8 +1,10 @@
 """Sizes a fleet to the machine. `docs/benchmarks.md` has the measurements behind the rules."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from volley.config.schema import MOST_GROUPS
+from volley.config.schema import MOST_ACTORS, MOST_GROUPS, MOST_THREADS
 from volley.config.settings import Settings
 
 SIZED = tuple(
@@ -15,21 +17,48 @@ _REQUESTS_PER_THREAD = 1.5  # so that a thread of the worker finds a request wai
 _MOST_DIRECT_ACTORS = 32  # up to here, a dispatcher was measured to cost more than it saves
 
 
-def size_fleet(given: Settings, *, device: str, cores: int) -> Settings:
-    """A value for each of `SIZED`, to suit those that were `given`."""
-    learner_threads = 1
+@dataclass(frozen=True)
+class Node:
+    """One machine of a cluster."""
+
+    id: str
+    cores: int
+    gpus: int
+
+
+def worker_devices(device: str, listed: Sequence[str], nodes: Sequence[Node] = ()) -> list[str]:
+    """Those `listed`. Or else one worker, or on a cluster one for each GPU or for each machine."""
+    counts = {"cuda": sum(node.gpus for node in nodes), "cpu": len(nodes)}
+    return list(listed) or [device] * max(1, counts.get(device, 1))
+
+
+def threads_on(device: str, cores: int) -> int:
+    """A worker's. On a GPU, one copies while the other computes.
+
+    On a CPU they yield to every other thread, so they can claim every core.
+    """
+    return {"cpu": min(max(1, cores), MOST_THREADS), "cuda": 2, "stub": 1}[device]
+
+
+def size_fleet(
+    given: Settings, *, device: str, cores: int, workers: int = 1, nodes: Sequence[Node] = ()
+) -> Settings:
+    """A value for each of `SIZED`, to suit those that were `given`.
+
+    `cores` are this machine's, which has the learner. Without `nodes` it has the rest too.
+    """
+    machines = [node.cores for node in nodes] or [cores]
     if device == "cpu":
-        actors = 1 + cores // _CORES_PER_CPU_ACTOR
-        # The worker's threads yield to every other, so they can claim every core.
-        worker_threads = cores
-        learner_threads = min(8, max(1, cores // 2))
+        actors = sum(1 + each // _CORES_PER_CPU_ACTOR for each in machines)
     elif device == "cuda":
-        actors = max(1, cores - 2)
-        worker_threads = 2  # one copies while the other computes
+        actors = max(1, sum(machines) - 1 - workers)
     else:
-        actors, worker_threads = cores, 1
-    actors = given.get("fleet.actors", actors)
-    requests = _REQUESTS_PER_THREAD * given.get("fleet.worker_threads", worker_threads)
+        actors = sum(machines)
+    actors = given.get("fleet.actors", min(actors, MOST_ACTORS))
+    worker_threads = threads_on(device, sum(machines) // workers)
+    trains_on_cpu = (given.get("fleet.learner_device") or device) == "cpu"
+    learner_threads = min(8, max(1, cores // 2)) if trains_on_cpu else 1
+    requests = _REQUESTS_PER_THREAD * workers * given.get("fleet.worker_threads", worker_threads)
     groups = min(MOST_GROUPS, max(2, math.ceil(requests / max(1, actors))))
     dispatchers = max(0, actors - 1) // _MOST_DIRECT_ACTORS
     sizes = actors, groups, dispatchers, worker_threads, learner_threads

@@ -1,27 +1,44 @@
 """The server side of inference, for dispatchers and workers: takes requests, splits replies."""
 
 import time
+from contextlib import suppress
 
+from volley.errors import BadInput
 from volley.fleet.batching import Batch, Batcher, Target, Waiting
 from volley.fleet.link import Link
-from volley.wire.addresses import endpoint_beside
+from volley.wire.addresses import host_beside, is_ipc, private_endpoint
 from volley.wire.channel import Channel
 from volley.wire.codec import LARGEST_REQUEST
 from volley.wire.messages import Infer, Outputs, Refused
 
 CREDITS = 16
 """Requests that one client may have here at once."""
+_PORTS = 100
 
 
 class Front:
     def __init__(self, link: Link) -> None:
         config = link.config
-        self.channel = Channel.bind(endpoint_beside(link.endpoint), link.run_id, link.key)
+        self.channel = Channel.server(link.run_id)
+        nearby = private_endpoint() if is_ipc(link.endpoint) else ""
+        if nearby:
+            self.channel.listen(nearby, link.key_for(nearby))
+        host = host_beside(link.endpoint, link.learner_host)
+        self.places = {"endpoint": self._listen(host, link) if host else nearby, "nearby": nearby}
         self.batcher = Batcher(
             batch_rows=config.fleet.batch_rows, flush_seconds=config.fleet.flush_ms / 1000
         )
         self._signatures = config.signatures()
         self._open: dict[bytes, set[int]] = {}  # each client's unanswered requests
+
+    def _listen(self, host: str, link: Link) -> str:
+        """On any port, or on the first that is free from `fleet.first_port` on."""
+        first, key = link.config.fleet.first_port, link.key_for(host)
+        *ports, last = range(first, min(first + _PORTS, 1 << 16)) if first else ["*"]
+        for port in ports:
+            with suppress(BadInput):
+                return self.channel.listen(f"tcp://{host}:{port}", key)
+        return self.channel.listen(f"tcp://{host}:{last}", key)
 
     def accept(self) -> None:
         for client, request, frames in self.channel.receive():
@@ -39,11 +56,13 @@ class Front:
                 waiting = Waiting(client, request.id, request.rows, frames[0], time.monotonic())
                 self.batcher.add(Target(request.model, request.version), waiting)
 
-    def answer(self, batch: Batch, version: int, outputs: memoryview) -> None:
+    def answer(self, batch: Batch, version: int, outputs: memoryview, travel: float = 0) -> None:
+        """`travel` is the time that the batch has spent on a further wire."""
+        now = time.monotonic() - travel
         row_bytes, start = self._signatures[batch.target.model].outputs.nbytes, 0
         for request in batch.requests:
             end = start + request.rows * row_bytes
-            reply = Outputs(id=request.id, version=version)
+            reply = Outputs(id=request.id, version=version, held=max(0.0, now - request.since))
             self.channel.send(reply, [outputs[start:end]], to=request.client)
             self._close(request)
             start = end

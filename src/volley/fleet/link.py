@@ -5,17 +5,20 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from volley import machine
 from volley.config.schema import RunConfig
 from volley.config.settings import flatten, validate
+from volley.errors import BadInput
 from volley.fleet.clock import awake_clock
 from volley.fleet.lifetime import StopRequest
 from volley.fleet.process import Process
 from volley.fleet.shares import config_checksum
 from volley.fleet.traffic import own_gauges
 from volley.fleet.watchdog import watchdog
+from volley.wire.addresses import is_ipc
 from volley.wire.channel import Channel, Received, wait
 from volley.wire.keys import Key
-from volley.wire.messages import Beat, Counters, Hello, Role, Roster, Welcome
+from volley.wire.messages import VOLLEY, Beat, Counters, Hello, Role, Roster, Welcome
 
 log = logging.getLogger(__name__)
 
@@ -27,28 +30,53 @@ Report = Callable[[], tuple[dict[str, Any], dict[str, Any]]]
 """A service's own fields of `Counters`, and of `Beat`, among which `queue` stands for its gauge."""
 
 
+def other_release(*, learner: str, service: str) -> str:
+    return (
+        f"The run has Volley {learner}, and this service has {service}. Install the same on both."
+    )
+
+
 class Link:
     config: RunConfig
     id: int
 
     def __init__(
-        self, endpoint: str, role: Role, stop: StopRequest, key: Key | None = None
+        self,
+        endpoint: str,
+        role: Role,
+        stop: StopRequest,
+        key: Key | None = None,
+        *,
+        supervised: bool = False,
     ) -> None:
         """Waits for the learner, however long that takes. Exits if asked to stop meanwhile."""
-        self.endpoint, self.key = endpoint, key
-        self.channel = Channel.connect(endpoint, "", key, to_learner=True)
+        self.endpoint, self._key, self._supervised = endpoint, key, supervised
+        self.channel = Channel.connect(endpoint, "", self.key_for(endpoint), to_learner=True)
         self.roster = Roster()
         self.last_beat: Beat | None = None
         self.outdated = False  # the learner is now another run's, or has other settings
         self._role, self._stop, self._clock = role, stop, awake_clock()
-        self._process = Process.of(role)
+        self._place = Process.of(role).model_dump(exclude={"remote"})
+        self._place |= {"machine": machine.identity(), "cores": machine.cores()}
         welcome = self._join()
-        self.id, self.run_id = welcome.id, welcome.run_id
+        if welcome.volley != VOLLEY:
+            raise BadInput(other_release(learner=welcome.volley, service=VOLLEY))
+        self.id, self.run_id, self.learner_host = welcome.id, welcome.run_id, welcome.host
         self.channel.run_id = welcome.run_id
         self.config = validate(flatten(welcome.config))
         self._checksum = config_checksum(welcome.config)
         self._started = self._next_beat = self._heard = self._clock()
         log.info("joined run %s as %s %d", self.run_id, role, self.id)
+
+    @property
+    def all_nearby(self) -> bool:
+        """Whether no request of this service leaves its machine."""
+        peers = *self.roster.dispatchers, *self.roster.workers
+        return is_ipc(self.endpoint) and all(peer.nearby for peer in peers)
+
+    def key_for(self, endpoint: str) -> Key | None:
+        """A supervisor's own Unix sockets need none, and are faster without."""
+        return None if self._supervised and is_ipc(endpoint) else self._key
 
     def _join(self) -> Welcome:
         ask_at, complain_at = 0.0, self._clock() + _SILENCE_SECONDS
@@ -73,7 +101,7 @@ class Link:
                     self.roster, self._heard = message, self._clock()
                     self.outdated |= message.config_checksum not in (0, self._checksum)
                 case Welcome():
-                    self.outdated |= message.run_id != self.run_id
+                    self.outdated |= (message.run_id, message.volley) != (self.run_id, VOLLEY)
                 case _:
                     yield received
             if self.roster.stop or self.outdated:
@@ -94,7 +122,7 @@ class Link:
             counters=Counters(**counters),
             gauges=own_gauges(queue=fields.pop("queue")),
             leaving=leaving,
-            **vars(self._process),
+            **self._place,
             **fields,
         )
         self.channel.send(self.last_beat)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,7 @@ from volley import machine
 from volley.config import resolve
 from volley.config.recipe import Recipe
 from volley.config.schema import RunConfig
+from volley.config.sizing import Node
 from volley.errors import BadInput
 from volley.nets.device import find_device
 from volley.store import journal, logs, weights
@@ -30,14 +32,20 @@ class OpenRun:
 
 
 def open_run(
-    recipe: Recipe, path: Path | None, *, minutes: float | None = None, origin: str | None = None
+    recipe: Recipe,
+    path: Path | None,
+    *,
+    minutes: float | None = None,
+    origin: str | None = None,
+    nodes: Sequence[Node] = (),
 ) -> OpenRun:
+    """With `nodes`, its fleet is sized for that cluster."""
     folder = RunFolder(path or Path("runs", recipe.name))
     try:
         if folder.is_run():
-            opened = _resume(folder, recipe, origin)
+            opened = _resume(folder, recipe, origin, nodes)
         elif folder.is_vacant():
-            opened = _create(folder, recipe, minutes, origin)
+            opened = _create(folder, recipe, minutes, origin, nodes)
         else:
             raise BadInput(f"{folder} holds something other than a run. Give --run a new folder.")
         for note in opened.notes:
@@ -48,10 +56,14 @@ def open_run(
 
 
 def _create(
-    folder: RunFolder, recipe: Recipe, minutes: float | None, origin: str | None
+    folder: RunFolder,
+    recipe: Recipe,
+    minutes: float | None,
+    origin: str | None,
+    nodes: Sequence[Node],
 ) -> OpenRun:
     resolved = resolve.first_start(
-        recipe, minutes=minutes, find_device=find_device, cores=machine.cores()
+        recipe, minutes=minutes, find_device=find_device, cores=machine.cores(), nodes=nodes
     )
     manifest = Manifest(
         id=secrets.token_hex(8),
@@ -68,7 +80,9 @@ def _create(
     return OpenRun(folder, manifest, resolved.config, lock, [note])
 
 
-def _resume(folder: RunFolder, recipe: Recipe, origin: str | None) -> OpenRun:
+def _resume(
+    folder: RunFolder, recipe: Recipe, origin: str | None, nodes: Sequence[Node]
+) -> OpenRun:
     lock = folder.lock()
     try:
         manifest = folder.manifest()
@@ -78,7 +92,9 @@ def _resume(folder: RunFolder, recipe: Recipe, origin: str | None) -> OpenRun:
                 f"--from starts a new run, and {folder} exists. Give --run a new folder."
             )
         saved = manifest.resolved()
-        resolved = resolve.resume(recipe, saved, find_device=find_device, cores=machine.cores())
+        resolved = resolve.resume(
+            recipe, saved, find_device=find_device, cores=machine.cores(), nodes=nodes
+        )
         manifest = manifest.model_copy(update=_recorded(resolved))
         folder.save(manifest)
         _inherit(folder, manifest)

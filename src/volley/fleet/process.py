@@ -15,6 +15,7 @@ class Process(BaseModel):
     pid: int
     host: str
     born: float  # seconds after the machine's boot, which no change of the clock moves
+    remote: bool = False  # whether the learner cannot see it, as on another machine
 
     @classmethod
     def of(cls, role: str, pid: int | None = None) -> Self:

@@ -6,6 +6,8 @@ import math
 import zlib
 from typing import Any
 
+from volley.wire.messages import VOLLEY
+
 _SECONDS_IN_FLIGHT = 0.008  # of a worker's time, for each game's one request
 _FEWEST_GAMES = 64  # for each thread of a worker
 _REQUESTS_PER_THREAD = 4  # of a worker, over the fleet: with more, none of them has to wait
@@ -14,7 +16,8 @@ _MOST_GAMES_EACH = 1536  # keeps an actor's trees within some tens of megabytes
 
 
 def config_checksum(config: dict[str, Any]) -> int:
-    return zlib.crc32(json.dumps(config, sort_keys=True).encode()) + 1
+    """It covers the release too, so that services greet a learner that has been upgraded."""
+    return zlib.crc32(json.dumps([VOLLEY, config], sort_keys=True).encode()) + 1
 
 
 def stream_seed(run_seed: int, actor: int, group: int) -> int:
@@ -35,12 +38,12 @@ def games_each(*, wanted: int, worker_rate: float, threads: int, actors: int) ->
     return min(_MOST_GAMES_EACH, max(2, budget // actors))
 
 
-def groups_each(*, most: int, threads: int, actors: int, cores: int) -> int:
-    """How many groups an actor plays its games in.
+def groups_each(*, most: int, threads: int, actors: int, crowd: int, cores: int) -> int:
+    """How many groups an actor plays its games in, as one of a `crowd` that shares `cores`.
 
     A second group keeps an actor busy while it waits, but halves its requests. Where there are
     more actors than cores, another actor does that better, so long as the worker is still fed.
     """
-    if actors <= 2 * cores:
+    if crowd <= 2 * cores:
         return most
     return min(most, math.ceil(_REQUESTS_PER_THREAD * threads / actors))

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from volley import plugin
+from volley.config.devices import leading
 from volley.config.schema import RunConfig
 from volley.errors import Halt
 from volley.fleet.process import Process
@@ -13,6 +14,7 @@ from volley.fleet.shares import stream_seed
 from volley.fleet.traffic import Load, count_batch, own_gauges
 from volley.fleet.trainer import Trainer
 from volley.nets.backends import backends
+from volley.nets.device import use_device
 from volley.nets.splitting import Splitter
 from volley.plugin import LATEST, YIELD, Asker, Evaluate, Group, JobRun, Tensors
 from volley.store import weights
@@ -35,6 +37,8 @@ class Solo:
         self._writer = StatusWriter(run, config)
         self.status = self._writer.status
         self.status.services = [Process.of("learner")]
+        if config.learner_device == "cpu":  # or else the worker has the learner's card
+            use_device(leading(config.workers or [config.device]))
         self.trainer = Trainer(run, config, clock)
         self._actor = Counter(run / "ids.json").take()
         self._algorithm = plugin.part(config.algorithm, "actor")

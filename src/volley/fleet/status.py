@@ -99,8 +99,9 @@ def read_status(run: RunFolder, config: RunConfig | None = None) -> Status:
     # A process elsewhere cannot be looked up. The learner's word stands while that is fresh.
     here, fresh = socket.gethostname(), bool(status.services) and _just_written(run)
     known = [*status.services, *([launch.owner, *launch.children] if launch else [])]
-    alive = (p for p in known if (p.alive() if p.host == here else fresh))
-    status.services = list({(p.host, p.pid): p for p in alive if p.role != "supervisor"}.values())
+    alive = (p for p in known if (p.alive() if p.host == here and not p.remote else fresh))
+    distinct = {(p.host, p.pid, p.remote): p for p in alive if p.role != "supervisor"}
+    status.services = list(distinct.values())
     learners = [process for process in status.services if process.role == "learner"]
     status.live = launch is not None or any(process.host != here for process in learners)
     status.metrics_url = launch.metrics if launch else None

@@ -4,7 +4,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,8 @@ import psutil
 
 from volley.errors import BadInput, Failure, Halt
 from volley.fleet.clock import awake_clock
+from volley.fleet.crew import Post, crew
+from volley.fleet.door import Door
 from volley.fleet.opening import OpenRun
 from volley.fleet.process import Process
 from volley.fleet.restarts import MOST_FALSE_STARTS, RESTART_SECONDS, SETTLED_SECONDS
@@ -31,7 +32,7 @@ _EXIT_SECONDS = 2.0
 
 @dataclass
 class _Service:
-    role: str
+    post: Post
     log: Path
     process: subprocess.Popen[bytes] | None = None
     since: float = 0  # when it started, or when it died
@@ -54,24 +55,19 @@ class Supervisor:
     """A context: on leaving it, no service is left."""
 
     def __init__(
-        self, run: OpenRun, *, deadline: float | None = None, metrics: str | None = None
+        self,
+        run: OpenRun,
+        *,
+        deadline: float | None = None,
+        metrics: str | None = None,
+        door: Door | None = None,
+        learner_only: bool = False,
     ) -> None:
-        self._run, self._deadline, self._metrics = run, deadline, metrics
+        self._run, self._deadline, self._metrics, self._door = run, deadline, metrics, door
         self._clock, self._inspected, self._seen = awake_clock(), 0.0, last_written(run.folder)
         self._address = private_endpoint()
-        fleet = run.config.fleet
-        serves = bool(run.config.signatures())
-        counts = {
-            "learner": 1,
-            "gpu_worker": int(serves),
-            "dispatcher": fleet.dispatchers * serves,
-            "actor": fleet.actors,
-        }
-        self._services = [
-            _Service(role, log_path(run.folder, f"{role}-{index}"))
-            for role, count in counts.items()
-            for index in range(count)
-        ]
+        posts = [Post("learner"), *([] if learner_only else crew(run.config))]
+        self._services = [_Service(post, log_path(run.folder, post.name)) for post in posts]
         self._learner = self._services[0]
 
     def __enter__(self) -> Self:
@@ -174,24 +170,23 @@ class Supervisor:
             note(self._run.folder, f"{service.log.stem} ended with code {code}: {cause}")
         if service.false_starts >= MOST_FALSE_STARTS:
             self.stop()
-            raise Failure(f"The {service.role} keeps ending: {cause}\nIts log is {service.log}")
+            role = service.post.role
+            raise Failure(f"The {role} keeps ending: {cause}\nIts log is {service.log}")
 
     def _start(self, services: list[_Service]) -> None:
         for service in services:
-            command = [sys.executable, "-P", "-m", "volley", service.role.replace("_", "-")]
-            inherited = []
+            door, flags, inherited = self._door, ["--connect", self._address], []
             if service is self._learner:
                 inherited.append(self._run.lock)
-                command += [os.fspath(self._run.folder.path.resolve()), "--bind", self._address]
-                command += ["--supervised"]
-            else:
-                command += ["--connect", self._address, "--supervised"]
+                flags = [os.fspath(self._run.folder.path.resolve()), "--bind", self._address]
+                flags += ["--door", door.endpoint] if door else []
+            flags += [f"--key={door.key_file}"] if door and door.key_file else []
             service.line, line = socket.socketpair()
             with line, service.log.open("ab") as log:
                 # In a group of its own, so that Ctrl-C reaches only the supervisor. But in the
                 # same session: Linux shares time equally among sessions, whatever their niceness.
                 service.process = subprocess.Popen(
-                    command,
+                    service.post.command(*flags),
                     stdin=line.fileno(),
                     stdout=log,
                     stderr=log,
@@ -204,7 +199,7 @@ class Supervisor:
             address=self._address,
             metrics=self._metrics,
             owner=Process.of("supervisor"),
-            children=[Process.of(s.role, s.process.pid) for s in self._services if s.process],
+            children=[Process.of(s.post.role, s.process.pid) for s in self._services if s.process],
             deadline=self._deadline,
         ).save(self._run.folder)
 

@@ -11,6 +11,7 @@ from volley.config.schema import RunConfig
 from volley.errors import Halt
 from volley.fleet import limits
 from volley.fleet.clock import awake_clock
+from volley.nets.device import use_device
 from volley.nets.stub import StubLearner
 from volley.plugin import Experience, Learner
 from volley.store import journal, weights
@@ -45,10 +46,11 @@ class Trainer:
         self._checkpoint_bytes = 0
         self._shelf = weights.WeightsShelf(run)
         self._versions = Counter(run / "versions.json")
+        placed = config.model_copy(update={"device": use_device(config.learner_device)})
         self.learner: Learner = (
             StubLearner(config)
             if config.device == "stub"
-            else plugin.part(config.algorithm, "learner").learner(config)
+            else plugin.part(config.algorithm, "learner").learner(placed)
         )
         self.learner.housed(run.path)
         self._requests, self._requests_at = Requests(run), 0.0

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from volley.fleet.link import Link
 from volley.fleet.routing import Routing
 from volley.fleet.traffic import count_latency
+from volley.wire.addresses import reached_by
 from volley.wire.channel import Channel
 from volley.wire.messages import Infer, Outputs, Peer, Refused
 
@@ -19,6 +20,7 @@ Owner = TypeVar("Owner")
 class Answer:
     version: int
     outputs: memoryview
+    travel: float  # seconds on the wire
 
 
 class Uplink(Generic[Owner]):
@@ -37,17 +39,21 @@ class Uplink(Generic[Owner]):
         if peers is self._peers:
             return
         self._peers = peers
-        credits = {peer.endpoint: peer.credits for peer in peers}
-        for endpoint in self.channels.keys() - credits:
+        link = self._link
+        reached = {reached_by(link.endpoint, peer.endpoint, peer.nearby): peer for peer in peers}
+        for endpoint in self.channels.keys() - reached:
             self.channels.pop(endpoint).close(linger=False)
-        for endpoint in credits.keys() - self.channels:
-            self.channels[endpoint] = Channel.connect(endpoint, self._link.run_id, self._link.key)
-        self.routing.set_peers(credits)
+        for endpoint in reached.keys() - self.channels:
+            self.channels[endpoint] = Channel.connect(endpoint, link.run_id, link.key_for(endpoint))
+        self.routing.set_peers(
+            {endpoint: peer.credits for endpoint, peer in reached.items()},
+            {endpoint: peer.speed for endpoint, peer in reached.items()},
+        )
 
     def submit(self, owner: Owner, model: str, version: int, rows: int, inputs: Any) -> None:
         request = Infer(id=next(self._ids), model=model, version=version, rows=rows)
         self._pending[request.id] = (owner, request, inputs)
-        self.routing.add(request.id)
+        self.routing.add(request.id, rows)
         self.flush()
 
     def flush(self) -> None:
@@ -67,9 +73,11 @@ class Uplink(Generic[Owner]):
                     channel.refuse("outputs of the wrong size")
                     continue
                 del self._pending[message.id]
-                count_latency(self.latencies, self.routing.answered(message.id, time.monotonic()))
+                held = message.held if isinstance(message, Outputs) else 0
+                trip = self.routing.answered(message.id, time.monotonic(), held)
+                count_latency(self.latencies, trip)
                 if isinstance(message, Outputs):
-                    yield owner, Answer(message.version, frames[0])
+                    yield owner, Answer(message.version, frames[0], self.routing.travel)
                 else:
                     yield owner, message
 

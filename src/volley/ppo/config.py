@@ -51,7 +51,7 @@ class PpoConfig(RunConfig):
     """A subclass fills in `spec`, in `completed`."""
 
     FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "net", "ppo.optimizer", "spec")
-    DERIVED: ClassVar[tuple[str, ...]] = ("spec",)
+    DERIVED: ClassVar[tuple[str, ...]] = (*RunConfig.DERIVED, "spec")
     ON_POLICY: ClassVar[bool] = True
     IN_ENVS: ClassVar[bool] = True
     HALF_PRECISION: ClassVar[bool] = False  # rows are in the env's own units, of any size

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import get_args
 
 from volley.errors import Failure
+from volley.fleet.crew import crew
 from volley.fleet.status import Status, read_status
 from volley.store.metrics import read_metrics
 from volley.store.run import RunFolder
 from volley.web.views import views_of
+from volley.wire.messages import Role
 
 _MOST_POINTS = 600  # about one for each pixel of a chart
 
@@ -41,13 +44,8 @@ def _summary(run: RunFolder, name: str) -> Summary:
     except (Failure, OSError) as error:
         return Summary(name, problem=str(error))
     status.run = name
-    serves = int(bool(config.signatures()))
-    planned = {
-        "actor": config.fleet.actors,
-        "dispatcher": config.fleet.dispatchers * serves,
-        "gpu_worker": serves,
-        "learner": 1,
-    }
+    roles = [post.role for post in crew(config)]
+    planned = {role: roles.count(role) for role in get_args(Role)} | {"learner": 1}
     return Summary(name, "", manifest.id, manifest.preset, status, planned, tabs)
 
 

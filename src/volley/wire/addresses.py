@@ -7,6 +7,7 @@ import socket
 
 from volley.errors import BadInput
 
+ANYWHERE = "0.0.0.0"
 _HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
 
@@ -17,18 +18,22 @@ def host_and_port(address: str, *, lowest_port: int = 1) -> tuple[str, int]:
     return "127.0.0.1" if host == "localhost" else host, int(port)
 
 
-def endpoint_of(address: str) -> str:
+def endpoint_of(address: str, *, lowest_port: int = 1) -> str:
     """The ZeroMQ endpoint for a `HOST:PORT`, or for an `ipc://` address."""
     if address == "ipc://":
         raise BadInput("Cannot reach ipc://: it names no socket.")
-    if address.startswith("ipc://"):
+    if is_ipc(address):
         return address
-    return "tcp://{}:{}".format(*host_and_port(address))
+    return "tcp://{}:{}".format(*host_and_port(address, lowest_port=lowest_port))
+
+
+def is_ipc(endpoint: str) -> bool:
+    return endpoint.startswith("ipc://")
 
 
 def is_local(endpoint: str) -> bool:
     """Whether only this machine can reach it. Any other endpoint needs the key."""
-    if endpoint.startswith("ipc://"):
+    if is_ipc(endpoint):
         return True
     try:
         return ipaddress.IPv4Address(host_and_port(endpoint)[0]).is_loopback
@@ -38,10 +43,10 @@ def is_local(endpoint: str) -> bool:
 
 def bindable(endpoint: str) -> str:
     """The endpoint with its host as a number, which ZeroMQ needs. Raises if it cannot be bound."""
-    if endpoint.startswith("ipc://"):
+    if is_ipc(endpoint):
         return endpoint
     try:
-        with socket.create_server(host_and_port(endpoint)) as probe:
+        with socket.create_server(host_and_port(endpoint, lowest_port=0)) as probe:
             return "tcp://{}:{}".format(*probe.getsockname())
     except OSError as error:
         reason = str(error.strerror).partition(" (")[0]
@@ -53,10 +58,21 @@ def private_endpoint() -> str:
     return f"ipc://@volley-{secrets.token_hex(12)}"
 
 
-def endpoint_beside(learner: str) -> str:
-    """Somewhere to bind that whoever reaches the learner can reach too."""
-    if learner.startswith("ipc://"):
-        return private_endpoint()
+def host_beside(learner: str, listening: str) -> str:
+    """Where to listen by TCP so that all who reach the learner can connect, or "" for nowhere.
+
+    `learner` is the endpoint by which this process reaches it, and `listening` its own host.
+    """
+    if is_ipc(learner) or (is_local(learner) and listening == ANYWHERE):
+        return listening
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
         probe.connect(host_and_port(learner))  # sends nothing: it only asks for the route
-        return f"tcp://{probe.getsockname()[0]}:*"
+        return str(probe.getsockname()[0])
+
+
+def reached_by(learner: str, endpoint: str, nearby: str) -> str:
+    """A server's endpoint, for a client that reaches the learner at `learner`."""
+    if is_ipc(learner) and nearby:
+        return nearby
+    host = "127.0.0.1" if is_ipc(learner) else host_and_port(learner)[0]
+    return endpoint.replace(f"//{ANYWHERE}:", f"//{host}:")

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 LARGEST_FRAME = 512 << 20
 _MOST_FRAMES = 16
 _LINGER_MS = 200  # for a last beat
+_BACKLOG = 1024  # a whole fleet connects at once to a service that has restarted
 _BURST = 256  # messages read at once, so that a flood cannot hold up a loop
 # Plain integers: pyzmq's enums cost more than the calls that take them.
 _DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
@@ -31,7 +32,7 @@ class Received(NamedTuple):
 
 
 class Channel:
-    def __init__(self, kind: int, run_id: str, key: Key | None) -> None:
+    def __init__(self, kind: int, run_id: str) -> None:
         self.socket: zmq.Socket[bytes] = zmq.Context.instance(io_threads=2).socket(kind)
         self.socket.set(zmq.LINGER, _LINGER_MS)
         self.socket.set(zmq.MAXMSGSIZE, LARGEST_FRAME)
@@ -46,28 +47,44 @@ class Channel:
         self.run_id = run_id
         self.refused = 0
         self._routes = kind == zmq.ROUTER
-        if key:
-            key.protect(self.socket, server=self._routes)
+        if self._routes:
+            self.socket.router_mandatory = True
+            self.socket.backlog = _BACKLOG
+
+    @classmethod
+    def server(cls, run_id: str) -> Self:
+        return cls(zmq.ROUTER, run_id)
 
     @classmethod
     def bind(cls, endpoint: str, run_id: str, key: Key | None = None) -> Self:
-        channel = cls(zmq.ROUTER, run_id, key)
-        channel.socket.router_mandatory = True
+        channel = cls.server(run_id)
         try:
-            channel.socket.bind(endpoint)
-        except zmq.ZMQError as error:
+            channel.listen(endpoint, key)
+        except BadInput:
             channel.close()
+            raise
+        return channel
+
+    def listen(self, endpoint: str, key: Key | None) -> str:
+        """Returns it with its port. A key guards it and all later ones, but not earlier ones."""
+        if key:
+            key.protect(self.socket, server=True)
+        try:
+            self.socket.bind(endpoint)
+        except zmq.ZMQError as error:
             raise BadInput(
                 f"Cannot listen on {endpoint}: {zmq.strerror(error.errno or 0)}."
             ) from None
-        return channel
+        return self.endpoint
 
     @classmethod
     def connect(
         cls, endpoint: str, run_id: str, key: Key | None = None, *, to_learner: bool = False
     ) -> Self:
         """Sends `to_learner` fail until it is there. Others are queued."""
-        channel = cls(zmq.DEALER, run_id, key)
+        channel = cls(zmq.DEALER, run_id)
+        if key:
+            key.protect(channel.socket, server=False)
         if to_learner:
             channel.socket.immediate = True
             # Looking up an absent learner's name blocks an I/O thread, so not that of inference.

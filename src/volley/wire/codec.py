@@ -5,9 +5,10 @@ from typing import Annotated
 import msgpack
 from pydantic import Field, TypeAdapter
 
-from volley.wire.messages import Hello, Message, Welcome
+from volley.wire.messages import VOLLEY, Message
 
 WIRE_VERSION = 1
+_FIRST_RELEASE = "0.1.0"  # whose greetings did not name it
 LARGEST_HEADER = 1 << 20
 LARGEST_REQUEST = 64 << 20
 LARGEST_EXPERIENCE = 256 << 20
@@ -31,12 +32,16 @@ def decode(header: bytes, run_id: str) -> Message:
     try:
         fields = msgpack.unpackb(header)
         version, run = fields["v"], fields["run"]
-        message = _MESSAGE.validate_python(fields) if version == WIRE_VERSION else None
+        # A greeting is read at any version, so that each side can name the other's release.
+        if greeting := fields.get("kind") in ("hello", "welcome"):
+            fields.setdefault("volley", _FIRST_RELEASE)
+        readable = version == WIRE_VERSION or (greeting and fields["volley"] != VOLLEY)
+        message = _MESSAGE.validate_python(fields) if readable else None
     except (ValueError, KeyError, TypeError) as error:
         raise Malformed(f"an unreadable header ({type(error).__name__})") from None
     if message is None:
         raise Malformed(f"wire version {version!r:.20}, where this is {WIRE_VERSION}")
     # A service learns the run's id from its welcome.
-    if run != run_id and not isinstance(message, Hello | Welcome):
+    if run != run_id and not greeting:
         raise Malformed("a message of another run")
     return message

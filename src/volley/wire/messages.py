@@ -1,8 +1,11 @@
 """Every message's header. Arrays and blobs travel beside it, as raw frames."""
 
+from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+VOLLEY = version("volley-rl")
 
 Count = Annotated[int, Field(ge=0, lt=1 << 63)]
 Amount = Annotated[float, Field(ge=0, lt=1e15)]
@@ -10,6 +13,7 @@ Histogram = Annotated[list[Count], Field(max_length=128)]
 Endpoint = Annotated[
     str, Field(pattern=r"^(|ipc://[@/][!-~]{1,100}|tcp://[0-9.]{7,15}:[1-9][0-9]{0,4})$")
 ]
+Release = Annotated[str, Field(pattern=r"^[!-~]{1,64}$")]
 Role = Literal["actor", "dispatcher", "gpu_worker"]
 
 
@@ -22,13 +26,18 @@ class Fields(BaseModel):
 class Hello(Fields):
     kind: Literal["hello"] = "hello"
     role: Role
+    volley: Release = VOLLEY
 
 
 class Welcome(Fields):
+    """To another release of Volley, it gives only its own."""
+
     kind: Literal["welcome"] = "welcome"
     id: Count
     run_id: str
     config: dict[str, Any]
+    volley: Release = VOLLEY
+    host: str = ""  # on which the learner listens by TCP
 
 
 class Counters(Fields):
@@ -77,10 +86,14 @@ class Beat(Fields):
     host: str
     pid: Count
     born: float
+    machine: str = ""  # the same for services that share their cores,
+    cores: Count = 1  # which are this many
     counters: Counters
     gauges: Gauges = Gauges()
     leaving: bool = False
     endpoint: Endpoint = ""  # where a dispatcher or worker serves, once it can
+    nearby: Endpoint = ""  # and where, as well, for clients that reach the learner by ipc
+    threads: Count = 1  # a worker's
     weights_version: Count = 0  # the newest that a worker has received
     serving_version: Count = 0  # the newest that it has loaded
     backend: str = ""
@@ -90,6 +103,9 @@ class Beat(Fields):
 class Peer(Fields):
     endpoint: str
     credits: Count  # requests that one client may have outstanding there
+    nearby: str = ""
+    threads: Count = 1
+    speed: Amount = 0  # a worker's, in rows for each second that it is busy
 
 
 class Roster(Fields):
@@ -151,6 +167,7 @@ class Outputs(Fields):
     kind: Literal["outputs"] = "outputs"
     id: Count
     version: Count
+    held: Amount = 0  # seconds of the round trip that were not spent on any wire
 
 
 class Refused(Fields):

@@ -1,0 +1,57 @@
+"""The services that a run needs beside its learner, and the command that starts each."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from volley import machine
+from volley.config.devices import kind_of, leading
+from volley.config.schema import RunConfig
+from volley.config.sizing import Node, threads_on, worker_devices
+from volley.errors import BadInput
+from volley.nets.device import find_device, use_device
+
+
+@dataclass(frozen=True)
+class Post:
+    """A place in the fleet, which one process after another fills."""
+
+    role: str
+    index: int = 0
+    device: str = ""  # a worker's
+    threads: int = 0  # a worker's; 0 follows the machine that it starts on
+
+    @property
+    def name(self) -> str:
+        return f"{self.role}-{self.index}"
+
+    def command(self, *flags: str) -> list[str]:
+        command = [sys.executable, "-P", "-m", "volley", self.role.replace("_", "-"), *flags]
+        command += ["--device", self.device] if self.device else []
+        command += ["--threads", str(self.threads)] if self.threads else []
+        return [*command, "--supervised"]
+
+
+def crew(config: RunConfig, nodes: Sequence[Node] = ()) -> list[Post]:
+    fleet, posts = config.fleet, []
+    if config.signatures():
+        for index, device in enumerate(worker_devices(config.device, config.workers, nodes)):
+            threads = fleet.worker_threads if kind_of(device) == config.device else 0
+            posts.append(Post("gpu_worker", index, device, threads))
+        posts += [Post("dispatcher", index) for index in range(fleet.dispatchers)]
+    return posts + [Post("actor", index) for index in range(fleet.actors)]
+
+
+def for_worker(
+    config: RunConfig, device: str | None, threads: int | None, *, checked: bool
+) -> RunConfig:
+    """The run's config with one worker's own device and threads. It takes that device into use."""
+    own = device or leading(config.workers or [config.device])
+    if (own == "stub") != (config.device == "stub"):
+        raise BadInput(
+            f"--device {own}: the run is on {config.device}, and the stub mixes with no other."
+        )
+    kind = use_device(own if checked else find_device(own))
+    usual = threads_on(kind, machine.cores()) if device else config.fleet.worker_threads
+    fleet = config.fleet.model_copy(update={"worker_threads": threads or usual})
+    return config.model_copy(update={"device": kind, "fleet": fleet})

@@ -5,6 +5,10 @@ MINUTES ?= 15
 # auto, cpu or cuda
 DEVICE ?=
 RUN ?= runs/$(basename $(notdir $(PRESET)))
+# For `make actor`: the learner's HOST:PORT, its key file, and how many actors to run
+CONNECT ?=
+KEY ?= fleet.key
+COUNT ?= $(shell nproc)
 # Another torch build, such as https://download.pytorch.org/whl/cpu
 TORCH_INDEX ?=
 
@@ -14,10 +18,10 @@ ENGINE := $(shell find engine_cpp -name '*.[ch]pp' -not -path '*/tests/*') engin
 CPP := $(shell find engine_cpp -name '*.[ch]pp')
 # The environment's cmake and ninja come first.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
-export PRESET MINUTES RUN DEVICE
+export PRESET MINUTES RUN DEVICE CONNECT KEY COUNT
 ON_DEVICE := $(if $(DEVICE),--device "$$DEVICE")
 
-.PHONY: build train bench test test-slow test-compose lint format prerequisites
+.PHONY: build train actor bench test test-slow test-compose lint format prerequisites
 
 build: .venv/.built
 
@@ -26,6 +30,9 @@ train: .venv/.built
 	@if $(BIN)/volley status "$$RUN" --json | grep -q '"algorithm": "alphazero"'; \
 	then set -x; $(BIN)/volley match "$$RUN:100" greedy --games 40; \
 	else set -x; $(BIN)/volley eval "$$RUN"; fi
+
+actor: .venv-actor/.built
+	.venv-actor/bin/volley actor --connect "$$CONNECT" --key "$$KEY" --count "$$COUNT"
 
 bench: .venv/.built .venv/.dev
 	$(BIN)/volley bench "$$PRESET" $(ON_DEVICE)
@@ -73,6 +80,14 @@ EDITABLE := --no-build-isolation -Cbuild-dir=build/module -Ccmake.define.VOLLEY_
 
 .venv/.dev: .venv/.tools pyproject.toml | .venv/.built
 	$(PIP) $(EDITABLE) --editable '.[dev,mpe,openspiel,ray,sumo]'
+	@touch $@
+
+# An actor needs no torch, which is most of the download.
+.venv-actor/.built: constraints.txt pyproject.toml $(ENGINE) | prerequisites
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python scripts/without_torch.py > $(@D)/requirements.txt
+	$(@D)/bin/pip install --quiet --constraint constraints.txt --requirement $(@D)/requirements.txt
+	$(@D)/bin/pip install --quiet --no-deps --editable .
 	@touch $@
 
 build/sanitized/engine_tests: SANITIZE := ON

@@ -13,7 +13,6 @@ import time
 from pathlib import Path
 
 from hosts import two_hosts
-
 from volley.fleet.status import Status, last_written
 from volley.store.run import RunFolder
 
@@ -22,8 +21,8 @@ WARM_UP_SECONDS, SECONDS = 8, 8
 PLACES = {"same machine, no key": None, "a link with no delay": 0, "20 ms each way": 20}
 
 
-def rate(delay_ms: float | None, settings: list[str]) -> tuple[float, float]:
-    """Evaluations a second, and the actor's memory in MB."""
+def rate(delay_ms: float | None, settings: list[str]) -> tuple[float, ...]:
+    """Evaluations a second, the actor's MB, and its and the worker's CPU time for each."""
     with tempfile.TemporaryDirectory() as folder, two_hosts(delay_ms) as (home, away):
         run, near = RunFolder(Path(folder, "run")), delay_ms is None
         address = "127.0.0.1:5555" if near else f"{home.address}:5555"
@@ -44,17 +43,20 @@ def rate(delay_ms: float | None, settings: list[str]) -> tuple[float, float]:
         if not any(after(0.1).evaluations for _ in range(600)):
             sys.exit("The fleet did not start within a minute.")
         first, last = after(WARM_UP_SECONDS), after(SECONDS)
-    seconds = last.worker_seconds - first.worker_seconds
-    return (last.evaluations - first.evaluations) / seconds, last.roles["actor"].rss_mb
+    seconds, rows = last.worker_seconds - first.worker_seconds, last.evaluations - first.evaluations
+    costs = ((last.cpu_seconds[r] - first.cpu_seconds[r]) / rows for r in ("actor", "gpu_worker"))
+    return rows / seconds, last.roles["actor"].rss_mb, *costs
 
 
 def main(rounds: str = "3", *settings: str) -> None:
     turns = [[rate(d, list(settings)) for d in PLACES.values()] for _ in range(int(rounds))]
     for place, results in zip(PLACES, zip(*turns, strict=True), strict=True):
-        rates, megabytes = zip(*results, strict=True)
+        rates, megabytes, *costs = zip(*results, strict=True)
+        actor, worker = (1e6 * statistics.median(cost) for cost in costs)
         print(
             f"{place}: median {statistics.median(rates):,.0f} evaluations a second "
-            f"({min(rates):,.0f} to {max(rates):,.0f}), an actor of {max(megabytes):.0f} MB"
+            f"({min(rates):,.0f} to {max(rates):,.0f}), an actor of {max(megabytes):.0f} MB, "
+            f"{actor:.2f} µs each in the actor and {worker:.2f} in the worker"
         )
 
 

@@ -31,7 +31,9 @@ class Host:
 
     @property
     def pid(self) -> int:
-        return psutil.Process(self.holder.pid).children()[0].pid if self.address else self.holder.pid
+        return (
+            psutil.Process(self.holder.pid).children()[0].pid if self.address else self.holder.pid
+        )
 
     def command(self, *words: object) -> list[str]:
         spaces = ["--uts", "--pid", "--mount", f"--wd={os.curdir}"] if self.address else []

@@ -1,16 +1,13 @@
 """Keys, health and metrics of services that are started by hand."""
 
 import os
-import re
 import stat
-import urllib.error
-import urllib.request
 
 import pytest
 import zmq
-from prometheus_client.parser import text_string_to_metric_families
 
 from harness import free_address, next_message, until, volley
+from scraping import fetch, metrics_url, scrape
 from volley.fleet.status import read_status
 from volley.wire.channel import Channel
 from volley.wire.codec import encode
@@ -18,27 +15,6 @@ from volley.wire.keys import Key
 from volley.wire.messages import Hello, Welcome
 
 STUB = ("--device", "stub", "--set", "fleet.games=16")
-
-
-def fetch(url):
-    try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
-            return answer.status, answer.read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code, error.read().decode()
-
-
-def scrape(url):
-    """Each metric, summed over its labels."""
-    totals = {}
-    for family in text_string_to_metric_families(fetch(url)[1]):
-        for sample in family.samples:
-            totals[sample.name] = totals.get(sample.name, 0) + sample.value
-    return totals
-
-
-def metrics_url(service):
-    return until(lambda: re.search(r"http://\S+/metrics", service.log.read_text()))[0]
 
 
 def test_with_a_key_the_fleet_plays_and_a_peer_without_it_gets_nothing(launch, tmp_path):

@@ -1,0 +1,161 @@
+"""What 100 and 1,000 actors cost one learner and its dispatchers, on the stub.
+
+python benchmarks/scale.py [ACTORS]...
+
+The actors are simulated by two processes on a second host, with the real client code and the key.
+Each beats twice a second, asks for 16 rows every 2 seconds, and hands in a real game every 5.
+One more, in a process of its own, times the learner's answers.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import zmq
+
+from hosts import two_hosts
+from volley import machine, plugin
+from volley.config.schema import RunConfig
+from volley.config.sizing import size_fleet
+from volley.fleet.lifetime import StopRequest
+from volley.fleet.link import BEAT_SECONDS, Link
+from volley.fleet.status import last_written
+from volley.fleet.uplink import Uplink
+from volley.nets.stub import StubModel
+from volley.store.run import RunFolder
+from volley.wire.channel import wait
+from volley.wire.keys import Key
+from volley.wire.messages import Games, Stored
+
+VOLLEY = sys.executable, "-P", "-m", "volley"
+PROCESSES, SECONDS, SETTLE_SECONDS = 2, 20, 8
+ROWS, BEATS_A_REQUEST, BEATS_A_GAME = 16, 4, 10
+
+
+def one_game(config: RunConfig) -> plugin.Experience:
+    group: plugin.Group = plugin.part(config.algorithm, "actor").group(config, 0)
+    group.steer(1, b"")
+    while not (game := group.collect()):
+        if request := group.request():
+            group.deliver(StubModel(config.signatures()[request.model])(request.rows), 1)
+    return game
+
+
+class Simulated:
+    def __init__(self, endpoint: str, key: Key, stop: StopRequest) -> None:
+        self.link = Link(endpoint, "actor", stop, key)
+        self._uplink: Uplink[None] = Uplink(self.link)
+        self._sent = 0
+        [(self._model, signature)] = self.link.config.signatures().items()
+        self._rows = np.zeros((ROWS, signature.inputs.width), signature.inputs.dtype)
+
+    def turn(self, number: int, game: plugin.Experience) -> None:
+        list(self.link.receive())
+        self.link.beat(lambda: ({"retries": self._uplink.routing.retries}, {"queue": 0}), now=True)
+        if len(self._uplink.routing):
+            list(self._uplink.receive())
+        if (number + self.link.id) % BEATS_A_REQUEST == 0:
+            self._uplink.set_peers(self.link.roster.dispatchers or self.link.roster.workers)
+            self._uplink.submit(None, self._model, plugin.LATEST, ROWS, self._rows)
+        if (number + self.link.id) % BEATS_A_GAME == 0:
+            self.hand_in(game)
+
+    def hand_in(self, game: plugin.Experience) -> None:
+        self._sent += 1
+        counts = {"sequence": self._sent, "oldest": self._sent, "games": 1, "rows": game.rows}
+        self.link.channel.send(Games.model_validate({"actor": self.link.id} | counts), game.parts)
+
+
+def simulate(endpoint: str, key: str, actors: str) -> None:
+    os.nice(10)  # real ones would take nothing from the learner's cores
+    machine.allow_many_files()
+    zmq.Context.instance(io_threads=2).max_sockets = 8 * int(actors) + 64
+    stop, secret = StopRequest(), Key.read(Path(key))
+    fleet = [Simulated(endpoint, secret, stop) for _ in range(int(actors))]
+    game, started = one_game(fleet[0].link.config), time.monotonic()
+    for turn in count():
+        time.sleep(max(0, started + turn * BEAT_SECONDS / len(fleet) - time.monotonic()))
+        fleet[turn % len(fleet)].turn(turn // len(fleet), game)
+
+
+def probe(endpoint: str, key: str) -> None:
+    """Prints the milliseconds from each beat to its roster, and from each game to its receipt."""
+    actor = Simulated(endpoint, Key.read(Path(key)), StopRequest())
+    link, game = actor.link, one_game(actor.link.config)
+    times: dict[str, list[float]] = {"roster": [], "receipt": []}
+    until = time.monotonic() + SECONDS
+    while (started := time.monotonic()) < until:
+        roster = link.roster
+        link.beat(lambda: ({}, {"queue": 0}), now=True)
+        while link.roster is roster:
+            wait([link.channel], 1)
+            list(link.receive())
+        times["roster"].append(1000 * ((answered := time.monotonic()) - started))
+        actor.hand_in(game)
+        while not any(isinstance(received.message, Stored) for received in link.receive()):
+            wait([link.channel], 1)
+        times["receipt"].append(1000 * (time.monotonic() - answered))
+        time.sleep(0.047)
+    print(json.dumps(times))
+
+
+def measure(actors: int) -> dict[str, float]:
+    dispatchers = size_fleet({"fleet.actors": actors}, device="stub", cores=1)["fleet.dispatchers"]
+    with tempfile.TemporaryDirectory() as folder, two_hosts() as (home, away):
+        run, address = RunFolder(Path(folder, "run")), f"{home.address}:5555"
+        reach = f"tcp://{address}", run / "fleet.key"
+        joining = "--connect", address, "--key", run / "fleet.key"
+        learner = "learner", "amazons8", "--device=stub", "--run", run, "--bind", address
+        for words in learner, ("gpu-worker", *joining), *[("dispatcher", *joining)] * dispatchers:
+            subprocess.Popen(home.command(*VOLLEY, *words), stderr=subprocess.DEVNULL)
+
+        def await_services(total: int) -> None:
+            give_up_at = time.monotonic() + 300
+            while len(last_written(run).services) < total:
+                if time.monotonic() > give_up_at:
+                    sys.exit(f"Only {len(last_written(run).services)} of {total} services joined.")
+                time.sleep(0.5)
+
+        await_services(2 + dispatchers)
+        for index in range(PROCESSES):
+            share = (actors + index) // PROCESSES
+            subprocess.Popen(away.command(sys.executable, __file__, "simulate", *reach, share))
+        await_services(2 + dispatchers + actors)
+        time.sleep(SETTLE_SECONDS)
+        first, started = last_written(run), time.monotonic()
+        times = json.loads(away.run(sys.executable, __file__, "probe", *reach))
+        last, seconds = last_written(run), time.monotonic() - started
+
+    figures = {"actors on the roster": last.roles["actor"].count - 1, "dispatchers": dispatchers}
+    for role in ("learner", "dispatcher") if dispatchers else ("learner",):
+        figures[f"{role} cores"] = (last.cpu_seconds[role] - first.cpu_seconds[role]) / seconds
+        figures[f"{role} MB"] = last.roles[role].rss_mb
+    for name, values in times.items():
+        figures[f"{name} ms, median"] = statistics.median(values)
+        figures[f"{name} ms, 99th percentile"] = np.quantile(values, 0.99)
+    for name in "games", "evaluations", "retries":
+        figures[f"{name} a second"] = (getattr(last, name) - getattr(first, name)) / seconds
+    return figures
+
+
+def main(*sizes: str) -> None:
+    columns = [measure(int(size)) for size in sizes or (100, 1000)]
+    for name in columns[-1]:
+        print(f"| {name} |", *(f"{column.get(name, 0):,.2f} |" for column in columns))
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["simulate", endpoint, key, actors]:
+            simulate(endpoint, key, actors)
+        case ["probe", endpoint, key]:
+            probe(endpoint, key)
+        case sizes:
+            main(*sizes) if all(map(str.isdecimal, sizes)) else sys.exit(__doc__)

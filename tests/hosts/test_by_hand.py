@@ -1,0 +1,113 @@
+"""A second machine joins a training, across network namespaces."""
+
+import math
+import os
+import shutil
+
+import pytest
+
+from harness import COMMAND, until
+from volley.fleet.status import last_written
+from volley.fleet.traffic import SHORTEST_LATENCY
+from volley.store.journal import read_backwards, read_ledger
+from volley.store.run import RunFolder
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
+
+
+def open_run(pair, preset, *flags, bind="0.0.0.0:5555"):
+    """Returns the training, and the flags by which the other host joins it."""
+    training = pair.start(pair.home, "train", preset, "--run", pair.run, "--bind", bind, *flags)
+    until(lambda: "Others can join" in pair.output(training) or training.poll() is not None)
+    key = shutil.copy(pair.run / "fleet.key", pair.folder)
+    return training, ("--connect", f"{pair.home.address}:5555", "--key", key)
+
+
+def when(pair, condition):
+    return until(lambda: condition(status := last_written(RunFolder(pair.run))) and status)
+
+
+def away(status):
+    return sorted(process.role for process in status.services if process.host == "away")
+
+
+def handed_in(pair, process):
+    """How many batches of games the learner has stored from that actor."""
+    said = until(lambda: pair.output(process).partition(" as actor ")[2])
+    return read_ledger(pair.run / "replay").last.get(int(said.split()[0]), 0)
+
+
+def without_torch(folder):
+    (folder / "torch.py").write_text("raise ImportError('there is no torch here')")
+    return os.environ | {"PYTHONPATH": str(folder)}
+
+
+def test_an_actor_outlasts_a_link_that_goes_down_and_no_game_counts_twice(pair):
+    training, joining = open_run(
+        pair, "amazons6", "--device=stub", "--actors=1", "--set=fleet.games=8"
+    )
+    friend = pair.start(pair.away, "actor", *joining)
+    until(lambda: handed_in(pair, friend))
+    when(pair, lambda status: away(status) == ["actor"])
+    assert {"role": "actor", "host": "away"}.items() <= pair.status()["services"][3].items()
+    assert "1 actor on away" in pair.home.run(*COMMAND, "status", pair.run)
+
+    pair.away.set_link("down")
+    alone = when(pair, lambda status: not away(status))
+    when(pair, lambda status: status.games > alone.games)
+    before = handed_in(pair, friend)
+    pair.away.set_link("up")
+    until(lambda: handed_in(pair, friend) > before + 3)
+    assert pair.output(friend).count("joined run") == 1
+
+    assert pair.terminate(training) == 0
+    assert friend.wait(60) == 0 and "the run has stopped" in pair.output(friend)
+    stored = [experience for experience, _ in read_backwards(pair.run / "replay")]
+    assert len({bytes(experience.parts[1]) for experience in stored}) == len(stored)
+    assert sum(experience.games for experience in stored) == pair.status()["games"]
+
+
+@pytest.mark.parametrize("pair", [20], indirect=True)
+def test_a_distant_actor_keeps_more_requests_in_flight_than_a_near_one(pair):
+    _, joining = open_run(pair, "amazons6", "--device=stub", "--actors=1", bind="10.77.0.1:5555")
+    friend = pair.start(pair.away, "actor", *joining)
+    until(lambda: handed_in(pair, friend))
+    trips = int(4 * math.log2(0.04 / SHORTEST_LATENCY))  # the bucket of 40 ms, and those above
+
+    def beyond_two_groups():
+        first = last_written(RunFolder(pair.run))
+        last = when(pair, lambda status: status.seconds > first.seconds + 3)
+        slow = sum(last.latencies[trips:]) - sum(first.latencies[trips:])
+        return slow / (last.seconds - first.seconds) > 1.3 * 2 / 0.04
+
+    assert until(beyond_two_groups)
+
+
+def test_a_worker_on_the_other_machine_serves_this_ones_actor_until_it_is_switched_off(pair):
+    training, joining = open_run(
+        pair, "amazons6", "--device=stub", "--actors=1", "--set=fleet.first_port=6000"
+    )
+    pair.start(pair.away, "gpu-worker", *joining)
+    when(pair, lambda status: away(status) == ["gpu_worker"])
+    until(
+        lambda: "10.77.0.1" in pair.away.run("ss", "-Htn", "state", "established", "sport = 6000")
+    )
+    pair.away.switch_off()
+    alone = when(pair, lambda status: not away(status))
+    when(pair, lambda status: status.games > alone.games + 100)
+    assert "ended" not in pair.output(training)
+
+
+@pytest.mark.parametrize("preset", ["amazons6", "spread", "merge", "moving-exit", "psro-rps"])
+def test_every_algorithm_learns_from_an_actor_with_no_torch_and_no_shared_disk(pair, preset):
+    """The learner is by itself, so all that it gets is the other host's."""
+    address = f"{pair.home.address}:5555"
+    flags = "--device=cpu", "--run", pair.run, "--bind", address, "--set=fleet.backend=native"
+    pair.start(pair.home, "learner", preset, *flags, "--set=fleet.actors=1")
+    until((pair.run / "fleet.key").exists)
+    joining = "--connect", address, "--key", shutil.copy(pair.run / "fleet.key", pair.folder)
+    if RunFolder(pair.run).config().signatures():
+        pair.start(pair.home, "gpu-worker", *joining)
+    friend = pair.start(pair.away, "actor", *joining, env=without_torch(pair.folder))
+    when(pair, lambda status: status.train_steps or friend.poll() is not None)
+    assert friend.poll() is None, pair.output(friend)

@@ -15,6 +15,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -48,7 +49,8 @@ class Host:
         self.run("ip", "link", "set", "wire", state)
 
     def switch_off(self) -> None:
-        """Every process on it ends at once."""
+        """Every process on it ends at once, and no peer is told."""
+        self.set_link("down")
         self.holder.kill()
         self.holder.wait()
 
@@ -77,6 +79,8 @@ def two_hosts(delay_ms: float | None = None) -> Iterator[tuple[Host, Host]]:
         for name, address in ("home", "10.77.0.1"), ("away", "10.77.0.2"):
             apart = "unshare", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"
             host = Host(stack.enter_context(_started(world.command(*apart, *_HOLD))), address)
+            # Or the link would go with this host, and take the other's address along.
+            stack.enter_context(Path(f"/proc/{host.pid}/ns/net").open("rb"))
             world.run("ip", "link", "set", name, "netns", host.pid)
             host.run("hostname", name)
             host.run("ip", "link", "set", name, "name", "wire", "mtu", _MTU, "txqueuelen", 10_000)

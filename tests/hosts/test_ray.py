@@ -1,5 +1,6 @@
 """A real two-node Ray cluster, in namespaces that have no route out."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -27,19 +28,25 @@ def ray(pair):
     # Without this file Ray asks the clouds' metadata services, even with its statistics off.
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     env = os.environ | {"HOME": str(home), "RAY_TMPDIR": str(home), "RAY_USAGE_STATS_ENABLED": "0"}
-    env |= {"RAY_health_check_period_ms": "1000", "PYTHONPATH": str(Path(__file__).parents[1])}
+    env |= {
+        "RAY_health_check_timeout_ms": "4000",
+        "RAY_health_check_period_ms": "500",
+        "PYTHONPATH": str(Path(__file__).parents[1]),
+    }
+    program = Path(sys.executable).with_name("ray")
+    pair.home.run(program, "get-auth-token", "--generate", env=env)
     head = "--head", "--port=6379", "--include-dashboard=false", "--disable-usage-stats"
     for host, flags in (pair.home, head), (pair.away, [f"--address={HEAD}"]):
         assert "default" not in host.run("ip", "route")
         sizes = "--num-cpus=2", "--num-gpus=0", f"--object-store-memory={80 << 20}"
-        start = Path(sys.executable).with_name("ray"), "start", f"--node-ip-address={host.address}"
+        start = program, "start", f"--node-ip-address={host.address}"
         with (pair.folder / "ray.txt").open("a") as log:
             subprocess.run(
                 host.command(*start, *flags, *sizes), env=env, stdout=log, stderr=log, check=True
             )
     yield env
     for host in pair.home, pair.away:
-        host.switch_off()
+        host.holder.kill()
     shutil.rmtree(home, ignore_errors=True)
 
 
@@ -55,7 +62,8 @@ def services_on(host, role=""):
 
 def test_ray_places_the_services_restarts_one_and_moves_those_of_a_lost_node(pair, ray):
     flags = "--run", pair.run, "--ray", HEAD, "--device=cpu", "--set=fleet.backend=native"
-    training = pair.start(pair.home, "train", "amazons6", *flags, "--dispatchers=1", env=ray)
+    flags += "--actors=3", "--dispatchers=1", "--set=fleet.games=8", "--json"
+    training = pair.start(pair.home, "train", "amazons6", *flags, env=ray)
 
     def when(condition):
         def check():
@@ -66,25 +74,27 @@ def test_ray_places_the_services_restarts_one_and_moves_those_of_a_lost_node(pai
         return until(check)
 
     spread = {(role, host) for role in ("actor", "gpu_worker") for host in ("home", "away")}
-    when(lambda status, placed: len(placed) == 6 and spread <= set(placed))
+    when(lambda status, placed: len(placed) == 7 and spread <= set(placed))
     when(lambda status, _: status.games)
 
-    (first,) = services_on(pair.away, "actor")
+    first = services_on(pair.away, "actor")[0]
     first.kill()
     until(
         lambda: (
-            len({*services_on(pair.home, "actor"), *services_on(pair.away, "actor")} - {first}) == 2
+            len({*services_on(pair.home, "actor"), *services_on(pair.away, "actor")} - {first}) == 3
         )
     )
 
     pair.away.switch_off()
+    # The node that is left has CPUs for two of the three actors.
     roles = ["actor", "actor", "dispatcher", "gpu_worker", "gpu_worker", "learner"]
     moved = when(lambda _, placed: placed == [(role, "home") for role in roles])
     when(lambda status, _: status.games > moved.games and status.train_steps > moved.train_steps)
 
     assert pair.terminate(training) == 0, pair.output(training)
     until(lambda: not services_on(pair.home))
-    assert pair.status()["games"] > moved.games
+    assert json.loads(pair.output(training).splitlines()[-1])["games"] > moved.games
+    assert "The actor on away ended with code -9" in (pair.run / "logs/ray.log").read_text()
 
     # A service that cannot work ends the run with its error, and is not restarted for ever.
     (pair.folder / "echo.toml").write_text('algorithm = "plugins.echo"\ncrash = true')

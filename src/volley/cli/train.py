@@ -115,16 +115,17 @@ def train(
     if bind and recipe.flags.settings.get("fleet.actors") == 0:
         raise BadInput(_NO_DOOR)
     outside = _outside(metrics, bind, key, ray)
-    if seeds is None:
-        opened = outside.open(recipe, run, minutes, origin)
-        printed = public(_train(opened, outside, StopRequest(), deadline))
-    elif "seed" in recipe.flags.settings:
-        raise BadInput("Give either --seed or --seeds.")
-    else:
-        parent = run or Path("runs", f"{recipe.name}-seeds")
-        finals = _train_seeds(recipe, seed_folders(seeds, parent), minutes, origin, outside)
-        printed = {"runs": [public(final) for final in finals]}
-        print(f"To see the curves: volley plot {shlex.quote(str(parent))}", file=sys.stderr)
+    with outside.cluster.joined() if outside.cluster else nullcontext():
+        if seeds is None:
+            opened = outside.open(recipe, run, minutes, origin)
+            printed = public(_train(opened, outside, StopRequest(), deadline))
+        elif "seed" in recipe.flags.settings:
+            raise BadInput("Give either --seed or --seeds.")
+        else:
+            parent = run or Path("runs", f"{recipe.name}-seeds")
+            finals = _train_seeds(recipe, seed_folders(seeds, parent), minutes, origin, outside)
+            printed = {"runs": [public(final) for final in finals]}
+            print(f"To see the curves: volley plot {shlex.quote(str(parent))}", file=sys.stderr)
     if as_json:
         print(json.dumps(printed))
 

@@ -1,35 +1,28 @@
 """The second launcher: Ray places and restarts a run's workers, dispatchers and actors.
 
-Each is a Ray task that runs the service's usual command. No row, game or weight passes through Ray.
+Each has a Ray actor, which runs the service's usual command. No row or weight passes through Ray.
 """
 
+import io
 import os
-import signal
 import socket
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from typing import Any
 
-from volley import extras, machine
+from volley import extras
 from volley.config.devices import kind_of
 from volley.config.sizing import Node, threads_on
 from volley.errors import BadInput, Failure
 from volley.fleet.crew import Post, crew
 from volley.fleet.door import Door
+from volley.fleet.keeper import Ended, Keeper
 from volley.fleet.opening import OpenRun
-from volley.fleet.restarts import RESTART_SECONDS, StartRecord
-from volley.store.logs import note
+from volley.store.logs import log_path, note
 from volley.wire.addresses import ANYWHERE, host_and_port
 
 _REACH_SECONDS = 5
-
-
-class Ended(Exception):
-    """A service has ended, and Ray is to start it again."""
 
 
 class Cluster:
@@ -55,7 +48,7 @@ class Cluster:
         except (ConnectionError, RuntimeError, ValueError) as error:
             raise BadInput(
                 f"--ray {address}: this machine cannot join. Is it a node of that cluster, with "
-                f"the same Ray and Python? Ray says: {' '.join(str(error).split())}"
+                f"the same Ray, Python and token? Ray says: {' '.join(str(error).split())}"
             ) from None
         self.nodes = [
             Node(node["NodeID"], int(has.get("CPU", 0)), int(has.get("GPU", 0)))
@@ -67,23 +60,34 @@ class Cluster:
         self._tasks: dict[Any, Post] = {}
 
     @contextmanager
+    def joined(self) -> Iterator[None]:
+        """Keeps Ray off stdout, which may carry `--json`, and leaves the cluster in the end."""
+        with redirect_stdout(io.StringIO()):
+            try:
+                yield
+            finally:
+                self._ray.shutdown()
+
+    @contextmanager
     def staffing(self, run: OpenRun, door: Door) -> Iterator[None]:
         """Keeps the run's services going, connected to its learner at `door`."""
         address = door.endpoint.replace(f"//{ANYWHERE}:", f"//{self.host}:")
         secret, posts = door.key.secret if door.key else b"", crew(run.config, self.nodes)
         if run.config.fleet.actors > (cores := sum(node.cores for node in self.nodes)):
             note(run.folder, f"The cluster has {cores} CPUs, so further actors wait for more")
-        task = self._ray.remote(max_retries=-1, retry_exceptions=[Ended], max_calls=1)(_serve)
-        name = f"{run.manifest.id}-{os.getpid()}"
+        keeper, keepers = self._ray.remote(max_restarts=-1, max_task_retries=-1)(Keeper), []
         try:
             for post in posts:
-                placed = task.options(name=f"volley {post.name}", **self._needs(post))
                 own = self._on_its_node(post, sized="fleet.worker_threads" in run.manifest.sized)
-                self._tasks[placed.remote(own, address, secret, name)] = post
-            yield
+                keepers.append(keeper.options(**self._needs(post)).remote(own, address, secret))
+                self._tasks[keepers[-1].serve.options(retry_exceptions=[Ended]).remote()] = post
+            # Ray prints what it restarts.
+            with log_path(run.folder, "ray").open("a", 1, "utf-8") as log, redirect_stdout(log):
+                yield
         finally:
-            while self._tasks:
-                self._ray.cancel(self._tasks.popitem()[0], force=True)
+            self._tasks.clear()
+            for each in keepers:
+                self._ray.kill(each)
 
     def failure(self) -> Failure | None:
         """Why a service has given up, if one has."""
@@ -116,30 +120,3 @@ class Cluster:
 
     def _node_of(self, post: Post) -> Node:
         return self.nodes[post.index % len(self.nodes)]
-
-
-def _serve(post: Post, address: str, secret: bytes, launch: str) -> tuple[int, str]:
-    """The task. It returns, with an exit code and the reason, only if a restart would not help."""
-    starts, where = StartRecord(f"{launch}-{post.name}"), f"The {post.role} on {machine.name()}"
-    may_fail_again = starts.begin(spare=1)
-    key = os.memfd_create("key")  # so that it is left on no disk
-    os.write(key, secret)
-    flags = ["--connect", address, *(["--key", f"/dev/fd/{key}"] if secret else [])]
-    ours, theirs = socket.socketpair()  # the service stops if Ray ends this process
-    with theirs:
-        service = subprocess.Popen(
-            post.command(*flags), stdin=theirs.fileno(), stderr=subprocess.PIPE, pass_fds=[key]
-        )
-    said = "it left no message"
-    for line in service.stderr or ():
-        print(said := line.decode(errors="replace").rstrip(), file=sys.stderr)
-    code, verdict = service.wait(), ""
-    with ours, suppress(OSError):
-        verdict = ours.recv(1 << 16, socket.MSG_DONTWAIT).decode(errors="replace")
-    if code in (0, -signal.SIGKILL):  # from outside, which says nothing of its start
-        starts.clear()
-    elif verdict or not may_fail_again:
-        starts.clear()
-        return code, f"{where} gave up: {verdict}" if verdict else f"{where} keeps ending: {said}"
-    time.sleep(RESTART_SECONDS)
-    raise Ended

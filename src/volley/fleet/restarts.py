@@ -14,26 +14,23 @@ _HANGING_SHARE = 0.25  # of the time after which a stalled service ends itself
 
 
 class StartRecord:
-    """A service's own count of false starts, for when Docker or Ray restarts it for ever.
+    """A service's own count of false starts, for when Docker restarts it, which never gives up.
 
-    The file is in the temporary folder, which lasts from one start to the next.
+    The file is in the container's temporary folder, which lasts from one start to the next.
     """
 
     def __init__(self, role: str) -> None:
         self._path = Path(tempfile.gettempdir(), f"volley-{role}-starts")
 
-    def begin(self, spare: int = 0) -> bool:
-        """Counts this start as false until it has settled. False if there have been too many.
-
-        With `spare`, that is said so many starts earlier.
-        """
+    def begin(self) -> bool:
+        """Counts this start as false until it has settled. False if there have been too many."""
         false_starts = 0
         with suppress(OSError, ValueError):
             false_starts = int(self._path.read_text())
         with suppress(OSError):
             self._path.write_text(str(false_starts + 1))
         self._settle_later()
-        return false_starts + spare < MOST_FALSE_STARTS
+        return false_starts < MOST_FALSE_STARTS
 
     def clear(self) -> None:
         self._path.unlink(missing_ok=True)

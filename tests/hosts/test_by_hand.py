@@ -1,6 +1,5 @@
 """A second machine joins a training, across network namespaces."""
 
-import math
 import os
 import shutil
 
@@ -8,16 +7,17 @@ import pytest
 
 from harness import COMMAND, until
 from volley.fleet.status import last_written
-from volley.fleet.traffic import SHORTEST_LATENCY
 from volley.store.journal import read_backwards, read_ledger
 from volley.store.run import RunFolder
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
 
 
-def open_run(pair, preset, *flags, bind="0.0.0.0:5555"):
+def open_run(pair, preset, *flags):
     """Returns the training, and the flags by which the other host joins it."""
-    training = pair.start(pair.home, "train", preset, "--run", pair.run, "--bind", bind, *flags)
+    training = pair.start(
+        pair.home, "train", preset, "--run", pair.run, "--bind=0.0.0.0:5555", *flags
+    )
     until(lambda: "Others can join" in pair.output(training) or training.poll() is not None)
     key = shutil.copy(pair.run / "fleet.key", pair.folder)
     return training, ("--connect", f"{pair.home.address}:5555", "--key", key)
@@ -42,14 +42,15 @@ def without_torch(folder):
     return os.environ | {"PYTHONPATH": str(folder)}
 
 
-def test_an_actor_outlasts_a_link_that_goes_down_and_no_game_counts_twice(pair):
+@pytest.mark.parametrize("pair", [20], indirect=True)
+def test_a_distant_actor_outlasts_a_link_that_goes_down_and_no_game_counts_twice(pair):
     training, joining = open_run(
         pair, "amazons6", "--device=stub", "--actors=1", "--set=fleet.games=8"
     )
     friend = pair.start(pair.away, "actor", *joining)
     until(lambda: handed_in(pair, friend))
     when(pair, lambda status: away(status) == ["actor"])
-    assert {"role": "actor", "host": "away"}.items() <= pair.status()["services"][3].items()
+    assert ("actor", "away") in [(s["role"], s["host"]) for s in pair.status()["services"]]
     assert "1 actor on away" in pair.home.run(*COMMAND, "status", pair.run)
 
     pair.away.set_link("down")
@@ -65,22 +66,6 @@ def test_an_actor_outlasts_a_link_that_goes_down_and_no_game_counts_twice(pair):
     stored = [experience for experience, _ in read_backwards(pair.run / "replay")]
     assert len({bytes(experience.parts[1]) for experience in stored}) == len(stored)
     assert sum(experience.games for experience in stored) == pair.status()["games"]
-
-
-@pytest.mark.parametrize("pair", [20], indirect=True)
-def test_a_distant_actor_keeps_more_requests_in_flight_than_a_near_one(pair):
-    _, joining = open_run(pair, "amazons6", "--device=stub", "--actors=1", bind="10.77.0.1:5555")
-    friend = pair.start(pair.away, "actor", *joining)
-    until(lambda: handed_in(pair, friend))
-    trips = int(4 * math.log2(0.04 / SHORTEST_LATENCY))  # the bucket of 40 ms, and those above
-
-    def beyond_two_groups():
-        first = last_written(RunFolder(pair.run))
-        last = when(pair, lambda status: status.seconds > first.seconds + 3)
-        slow = sum(last.latencies[trips:]) - sum(first.latencies[trips:])
-        return slow / (last.seconds - first.seconds) > 1.3 * 2 / 0.04
-
-    assert until(beyond_two_groups)
 
 
 def test_a_worker_on_the_other_machine_serves_this_ones_actor_until_it_is_switched_off(pair):

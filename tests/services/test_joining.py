@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import time
+from collections import deque
 
 import msgpack
 import pytest
@@ -11,7 +13,10 @@ import zmq
 from harness import free_address, until, volley, volley_json
 from scraping import metrics_url, scrape
 from volley import __version__
+from volley.fleet.front import Front
+from volley.fleet.link import Link
 from volley.fleet.status import read_status
+from volley.fleet.watchdog import watchdog
 from volley.store.journal import read_ledger
 
 
@@ -99,3 +104,33 @@ def test_workers_share_the_load_and_the_loss_of_one_costs_no_game(
     # An actor that lives keeps every game that it has begun, and asked again for what was lost.
     assert fleet.pids("actor") == actors and after.refused == 0
     assert "joined run" in (fleet.run / "logs/actor-0.log").read_text().splitlines()[-1]
+
+
+class Never:
+    def __bool__(self):
+        return False
+
+
+def test_an_actor_keeps_more_requests_in_flight_when_its_worker_is_far(launch, tmp_path):
+    address, way = free_address(), 0.1
+    flags = "--run", tmp_path / "run", "--bind", address, "--device=stub", "--set=fleet.groups=2"
+    launch("learner", "amazons6", *flags)
+    launch("actor", "--connect", address)
+    link = Link(f"tcp://{address}", "gpu_worker", Never())
+    front, travelling = Front(link), deque()
+    [signature] = link.config.signatures().values()
+
+    def requests_in_flight():
+        link.beat(lambda: ({}, front.places | {"queue": 0}))
+        watchdog().done("The gpu_worker's loop")  # or it would end the tests a minute later
+        front.accept()
+        while batch := front.batcher.take(0, idle=True):
+            travelling.append(batch)
+        while travelling and time.monotonic() > travelling[0].requests[-1].since + way:
+            outputs = bytes(travelling[0].rows * signature.outputs.nbytes)
+            front.answer(travelling.popleft(), 1, memoryview(outputs), travel=way)
+        return sum(len(batch.requests) for batch in travelling)
+
+    assert until(lambda: requests_in_flight() > 4)
+    for channel in link.channel, front.channel:
+        channel.close(linger=False)

@@ -54,7 +54,7 @@ def test_seeds_train_in_turn_resume_and_make_one_curve_of_return(command, tmp_pa
         r["statistics"]["env_steps"] for r in (first, second)
     )
 
-    shown = command("status", tmp_path / "all/seed-7")[1]
+    shown = command("status", tmp_path / "all")[1]
     for row in f"episodes +{second['games']:,}", f"env steps +{second['rows']:,}", "return +3.000":
         assert re.search(f"^{row}", shown, re.M), shown
 

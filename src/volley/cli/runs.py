@@ -10,11 +10,11 @@ from typing import Any
 from rich.console import Console
 from typer import Typer
 
+from volley.cli.seeds import run_in
 from volley.cli.view import table
 from volley.errors import BadInput, Failure
 from volley.flags import Folder, Json
 from volley.fleet.status import Status, read_launch, read_status
-from volley.store.run import RunFolder
 
 commands = Typer()
 
@@ -33,7 +33,7 @@ def public(status: Status) -> dict[str, Any]:
 @commands.command()
 def status(run: Folder, as_json: Json = False) -> None:
     """Show how a live or stopped run is doing."""
-    current = read_status(RunFolder(run))
+    current = read_status(run_in(run))
     if as_json:
         print(json.dumps(public(current)))
     else:
@@ -43,7 +43,7 @@ def status(run: Folder, as_json: Json = False) -> None:
 @commands.command()
 def stop(run: Folder, as_json: Json = False) -> None:
     """Save and stop a live run."""
-    folder = RunFolder(run)
+    folder = run_in(run)
     folder.manifest()
     if launch := read_launch(folder):
         os.kill(launch.owner.pid, signal.SIGTERM)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from volley.errors import BadInput
+from volley.fleet.status import read_launch
 from volley.store.run import RunFolder
 
 _PREFIX = "seed-"
@@ -26,3 +27,11 @@ def with_seeds(paths: Iterable[Path]) -> list[Path]:
         seeds = [] if RunFolder(path).is_run() else sorted(path.glob(f"{_PREFIX}*/run.json"))
         found += [manifest.parent for manifest in seeds] or [path]
     return found
+
+
+def run_in(path: Path) -> RunFolder:
+    """That run. Of a folder of seeds, the one that is training, or else the one that last did."""
+    seeds = [RunFolder(each) for each in with_seeds([path])]
+    if len(seeds) == 1:
+        return seeds[0]
+    return max(seeds, key=lambda run: (bool(read_launch(run)), run.path.stat().st_mtime))

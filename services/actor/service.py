@@ -143,7 +143,7 @@ class Actor:
 
     def _follow_roster(self) -> None:
         roster, config = self._link.roster, self._link.config
-        self._uplink.set_peers(roster.dispatchers or roster.workers)
+        self._uplink.set_peers(roster.dispatchers or roster.workers, spare=roster.workers)
         games, in_use = roster.games, min(roster.groups or MOST_GROUPS, config.fleet.groups)
         # On-policy, the games in flight set the size and the lag of an update.
         if not (config.fleet.games or config.ON_POLICY or self._link.all_nearby):
@@ -166,7 +166,8 @@ class Actor:
             "retries": self._uplink.routing.retries,
             "latencies": self._uplink.latencies,
         }
-        return counters, {"done": self._done, "queue": len(self._outbox)}
+        unreached = self._uplink.unreached
+        return counters, {"done": self._done, "queue": len(self._outbox), "unreached": unreached}
 
 
 def serve(link: Link, stop: StopRequest) -> None:

@@ -97,7 +97,11 @@ class Dispatcher:
 
     def _report(self) -> tuple[dict[str, Any], dict[str, Any]]:
         counters = {"retries": self._uplink.routing.retries, "refused": self._front.channel.refused}
-        return counters, {**self._front.places, "queue": len(self._front.batcher)}
+        return counters, {
+            **({} if self._uplink.cut_off else self._front.places),
+            "queue": len(self._front.batcher),
+            "unreached": self._uplink.unreached,
+        }
 
 
 def serve(link: Link, stop: StopRequest) -> None:

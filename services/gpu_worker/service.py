@@ -67,6 +67,7 @@ class Worker:
             self._busy_seconds += done.seconds / self._lanes.count
 
     def _upkeep(self, now: float) -> None:
+        received = self._models.received
         for _, message, frames in self._link.receive():
             if isinstance(message, Weights) and frames:
                 self._models.offer(message.version, bytes(frames[0]), latest=message.latest)
@@ -74,7 +75,9 @@ class Worker:
                 self._give_up_on(message.version, now)
         was_serving = bool(self._models.backend)
         self._models.swap()
-        self._link.beat(self._report, now=bool(self._models.backend) != was_serving)
+        # The learner pushes no further version until it has heard of the last.
+        news = bool(self._models.backend) != was_serving or self._models.received != received
+        self._link.beat(self._report, now=news)
 
         self._fetched = {v: at for v, at in self._fetched.items() if now - at < _FETCH_SECONDS}
         for _, version in self._front.batcher.targets():

@@ -1,11 +1,16 @@
 """Who is in the fleet, by their beats."""
 
+import logging
+from collections import Counter
 from dataclasses import dataclass
 
+from volley import machine
 from volley.fleet.front import CREDITS
 from volley.fleet.process import Process
 from volley.fleet.traffic import Load, Traffic
 from volley.wire.messages import Beat, Counters, Peer, Role
+
+log = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 5.0
 _RATE_SECONDS = 0.01  # of busy time, before a worker's speed is believed
@@ -39,6 +44,10 @@ class Member:
         return self.recent_rows / self.recent_seconds if self.recent_seconds > _RATE_SECONDS else 0
 
 
+def _is_guest(beat: Beat) -> bool:
+    return beat.machine != machine.identity()
+
+
 class Members:
     def __init__(self, traffic: Traffic, *, first_new_id: int) -> None:
         self._traffic, self._first_new_id = traffic, first_new_id
@@ -48,6 +57,7 @@ class Members:
             "gpu_worker": {},
         }
         self._counted: dict[int, Counters] = {}
+        self._unreached: set[str] = set()
 
     def of(self, role: Role) -> dict[int, Member]:
         return self._by_role[role]
@@ -60,6 +70,15 @@ class Members:
         start = Counters() if beat.id >= self._first_new_id else beat.counters
         self._traffic.add(beat.role, self._counted.get(beat.id, start), beat.counters)
         self._counted[beat.id] = beat.counters
+        if news := [peer for peer in beat.unreached if peer not in self._unreached]:
+            self._unreached.update(news)
+            log.warning(
+                "The %s on %.80r cannot connect to %.200r, and goes without. "
+                "If a firewall is in the way, fleet.first_port fixes the ports.",
+                beat.role,
+                beat.host,
+                news[0],
+            )
         if member := self.of(beat.role).get(beat.id):
             member.update(route, beat, now)
         else:
@@ -95,11 +114,21 @@ class Members:
         return sum(c.evaluations / max(c.busy_seconds, _RATE_SECONDS) for c in counters)
 
     def loads(self) -> dict[str, Load]:
-        return {
-            role: Load.of([member.beat.gauges for member in members.values()])
-            for role, members in self._by_role.items()
-            if members
-        }
+        """Memory counts only on the learner's machine, which is where the run has a budget."""
+        loads: dict[str, Load] = {}
+        for role, members in self._by_role.items():
+            if beats := [member.beat for member in members.values()]:
+                loads[role] = Load.of([beat.gauges for beat in beats])
+                loads[role].rss_mb = sum(b.gauges.rss_mb for b in beats if not _is_guest(b))
+        return loads
+
+    def guest_cores(self) -> int:
+        """The cores that services on other machines can use."""
+        guests = [member.beat for member in self.all() if _is_guest(member.beat)]
+        threads: Counter[str] = Counter()
+        for beat in guests:
+            threads[beat.machine] += beat.threads
+        return sum({b.machine: min(b.cores, threads[b.machine]) for b in guests}.values())
 
     def local_rss_mb(self) -> float:
         return sum(member.beat.gauges.rss_mb for member in self.all() if not member.process.remote)

@@ -27,13 +27,13 @@ from volley.wire.messages import VOLLEY, Beat, Fetch, Games, Hello, Roster, Stor
 
 from .leases import Leases
 from .members import Members
+from .pushes import Pushes
 from .roster import Rosters
 from .training import Training
 
 _LOOP = "The learner's loop"
 _IDLE_SECONDS = 0.05
 _STATUS_SECONDS = 0.25
-_REPUSH_SECONDS = 3.0
 
 
 class Learner:
@@ -49,7 +49,7 @@ class Learner:
         self._leases = Leases()
         self._process, self._halts_alone = Process.of("learner"), halts_alone
         self._rosters = Rosters(self._config, self._members, self._clock())
-        self._pushed: dict[int, tuple[int, float]] = {}  # by worker: the version, and when
+        self._pushes = Pushes()
         self._unsynced: dict[bytes, int] = {}  # by route: the actor that awaits an acknowledgement
         self._acknowledged: deque[tuple[bytes, int]] = deque()  # routes, and sequence numbers
         self._refused = 0  # of the channel's count, how many are in the status
@@ -80,6 +80,7 @@ class Learner:
             self._bell.wait([self._channel], _IDLE_SECONDS)
             self._push_weights()
             self._receive()
+            self._push_weights()  # to a worker that has just said that it has the last
             self._training.check()
             self._offer_jobs()
             if self._training.directive != self._rosters.current.directive:
@@ -204,12 +205,10 @@ class Learner:
             return
         published, now = self._training.trainer.published, self._clock()
         for worker, member in self._members.of("gpu_worker").items():
-            version, when = self._pushed.get(worker, (0, 0))
-            lost = member.beat.weights_version < version and now - when > _REPUSH_SECONDS
-            if version < published.version or lost:
+            received = member.beat.weights_version
+            if self._pushes.due(worker, received=received, newest=published.version, now=now):
                 header = Weights(version=published.version, latest=True)
                 self._channel.send(header, [published.data], to=member.route)
-                self._pushed[worker] = published.version, now
 
     def _update_roster(self, now: float) -> None:
         members, training = self._members, self._training
@@ -231,6 +230,7 @@ class Learner:
         if not last:  # by then some services have left, and their memory would seem to fall
             own = Load.of([own_gauges(queue=self._training.waiting)])
             status.roles = {"learner": own, **self._members.loads()}
+        self._writer.guest_cores = self._members.guest_cores()
         if trainer := self._training.trainer:
             trainer.others_mb = self._members.local_rss_mb()
         self._writer.write(self._journal.ledger, trainer, held=self._training.hold, last=last)

@@ -4,9 +4,11 @@ from collections import Counter
 
 import pytest
 from volley.services.learner.members import Members
+from volley.services.learner.pushes import Pushes
 from volley.services.learner.roster import Rosters
 
 from harness import config_of
+from volley import machine
 from volley.config.recipe import read_recipe
 from volley.config.resolve import first_start, resume
 from volley.config.sizing import Node
@@ -18,7 +20,7 @@ from volley.fleet.traffic import Traffic
 from volley.nets import device
 from volley.wire.addresses import host_beside, reached_by
 from volley.wire.codec import encode
-from volley.wire.messages import Beat, Counters
+from volley.wire.messages import Beat, Counters, Gauges
 
 
 def start(flags, nodes=(), cores=16):
@@ -167,3 +169,23 @@ def test_a_roster_is_no_longer_for_a_thousand_actors_than_for_a_hundred():
     assert len(encode(many[0], "")) <= len(encode(few[0], ""))
     clients = Counter(peer.endpoint for roster in many for peer in roster.dispatchers)
     assert len(clients) == 31 and max(clients.values()) - min(clients.values()) <= 3
+
+
+def test_a_slow_link_gets_the_newest_weights_one_version_at_a_time():
+    pushes, arrivals, longest = Pushes(), [], 0  # a push takes 20 seconds, and a version 1
+    for now in range(1, 1000):
+        received = max((version for at, version in arrivals if at <= now), default=0)
+        if pushes.due(7, received=received, newest=now, now=now):
+            arrivals.append((max([now, *(at for at, _ in arrivals)]) + 20, now))
+        longest = max(longest, now - received)
+    assert longest < 100
+    assert pushes.due(8, received=0, newest=5, now=0)
+    assert [pushes.due(8, received=0, newest=5, now=now) for now in (1, 4)] == [False, True]
+
+
+def test_a_guests_cores_count_and_its_memory_does_not():
+    members, gauges = Members(Traffic(), first_new_id=1), Gauges(rss_mb=50)
+    for number, place in enumerate([machine.identity(), "laptop", "laptop", "pi", "pi"]):
+        cores = 1 if place == "pi" else 8
+        members.hear(b"", beat(number, "actor", machine=place, cores=cores, gauges=gauges), 0)
+    assert (members.guest_cores(), members.loads()["actor"].rss_mb) == (3, 50)

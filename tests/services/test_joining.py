@@ -134,3 +134,24 @@ def test_an_actor_keeps_more_requests_in_flight_when_its_worker_is_far(launch, t
     assert until(lambda: requests_in_flight() > 4)
     for channel in link.channel, front.channel:
         channel.close(linger=False)
+
+
+@pytest.mark.slow
+def test_a_dispatcher_that_cannot_be_reached_is_named_and_gone_round(train):
+    fleet = train("--bind", address := free_address())
+    fleet.status_when(lambda status: status.games)
+    link, closed = Link(f"tcp://{address}", "dispatcher", Never()), f"tcp://{free_address()}"
+
+    def beating(condition):
+        def check():
+            link.beat(lambda: ({}, {"endpoint": closed, "queue": 0}))
+            watchdog().done("The dispatcher's loop")
+            return condition()
+
+        return until(check)
+
+    beating(lambda: f"cannot connect to '{closed}'" in fleet.log.read_text())
+    before = read_status(fleet.run)
+    beating(lambda: read_status(fleet.run).games > before.games + 100)
+    assert count(read_status(fleet.run), "dispatcher") == 1
+    link.channel.close(linger=False)

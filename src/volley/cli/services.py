@@ -3,11 +3,10 @@
 import logging
 import os
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,6 +18,7 @@ from volley.cli import options
 from volley.config.devices import ONE_DEVICE
 from volley.config.schema import MOST_ACTORS, MOST_THREADS
 from volley.errors import BadInput, Halt
+from volley.fleet.companions import companions
 from volley.fleet.crew import Post, for_worker
 from volley.fleet.lifetime import StopRequest, stop_with_supervisor, tell_supervisor
 from volley.fleet.limits import halting_on_a_full_disk
@@ -166,10 +166,8 @@ def actor(
     joined = _joined(
         "actor", connect, key, metrics, auto_restarted=auto_restarted, supervised=supervised
     )
-    with joined as (link, stop), ExitStack() as others:
-        command = Post("actor").command("--connect", connect, *([f"--key={key}"] if key else []))
-        for _ in range(count - 1):  # each stops when its standard input is closed
-            others.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0))
+    command = Post("actor").command("--connect", connect, *([f"--key={key}"] if key else []))
+    with joined as (link, stop), companions(command, count - 1):
         _serve("actor")(link, stop)
 
 
@@ -193,7 +191,7 @@ def gpu_worker(
     connect: Connect = _DEFAULT_ADDRESS,
     key: KeyFile = None,
     device: Annotated[
-        str | None, Option(metavar="D", help="auto, cpu, cuda or cuda:N. Default: the run's.")
+        str | None, Option(metavar="D", help="auto, cpu, cuda or cuda:N. Default: the run's kind.")
     ] = None,
     threads: Annotated[
         int | None,

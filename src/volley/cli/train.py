@@ -123,6 +123,9 @@ def train(
             raise BadInput("Give either --seed or --seeds.")
         else:
             parent = run or Path("runs", f"{recipe.name}-seeds")
+            if outside.door and not is_local(outside.door.endpoint):  # one key for every seed
+                door = replace(outside.door, key_file=key or parent / "fleet.key")
+                outside = replace(outside, door=door)
             finals = _train_seeds(recipe, seed_folders(seeds, parent), minutes, origin, outside)
             printed = {"runs": [public(final) for final in finals]}
             print(f"To see the curves: volley plot {shlex.quote(str(parent))}", file=sys.stderr)
@@ -249,7 +252,7 @@ def _train_on_fleet(
     with fleet, cluster.staffing(run, door) if cluster and door else nullcontext():
         while going() and fleet.tend():
             time.sleep(_TEND_SECONDS)
-            if cluster and (failure := cluster.failure()):
+            if cluster and (failure := cluster.tend(run)):
                 fleet.stop()
                 raise failure
         fleet.stop()

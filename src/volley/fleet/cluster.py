@@ -4,8 +4,11 @@ Each has a Ray actor, which runs the service's usual command. No row or weight p
 """
 
 import io
+import math
 import os
 import socket
+import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
@@ -19,10 +22,12 @@ from volley.fleet.crew import Post, crew
 from volley.fleet.door import Door
 from volley.fleet.keeper import Ended, Keeper
 from volley.fleet.opening import OpenRun
+from volley.fleet.status import last_written
 from volley.store.logs import log_path, note
 from volley.wire.addresses import ANYWHERE, host_and_port
 
 _REACH_SECONDS = 5
+_ROLL_CALL_SECONDS = 60
 
 
 class Cluster:
@@ -58,6 +63,7 @@ class Cluster:
         if not any(node.cores for node in self.nodes):
             raise BadInput(f"--ray {address}: the cluster has no CPUs to run actors on.")
         self._tasks: dict[Any, Post] = {}
+        self._roll_call_at = math.inf
 
     @contextmanager
     def joined(self) -> Iterator[None]:
@@ -73,8 +79,7 @@ class Cluster:
         """Keeps the run's services going, connected to its learner at `door`."""
         address = door.endpoint.replace(f"//{ANYWHERE}:", f"//{self.host}:")
         secret, posts = door.key.secret if door.key else b"", crew(run.config, self.nodes)
-        if run.config.fleet.actors > (cores := sum(node.cores for node in self.nodes)):
-            note(run.folder, f"The cluster has {cores} CPUs, so further actors wait for more")
+        self._roll_call_at = time.monotonic() + _ROLL_CALL_SECONDS
         keeper, keepers = self._ray.remote(max_restarts=-1, max_task_retries=-1)(Keeper), []
         try:
             for post in posts:
@@ -89,8 +94,19 @@ class Cluster:
             for each in keepers:
                 self._ray.kill(each)
 
-    def failure(self) -> Failure | None:
+    def tend(self, run: OpenRun) -> Failure | None:
         """Why a service has given up, if one has."""
+        if time.monotonic() > self._roll_call_at:
+            self._roll_call_at = math.inf
+            absent = Counter(post.role for post in self._tasks.values())
+            absent -= Counter(process.role for process in last_written(run.folder).services)
+            if absent:
+                note(
+                    run.folder,
+                    f"Still missing: {', '.join(f'{n} {role}' for role, n in absent.items())}. "
+                    "Either the cluster has no room, which `ray status` shows, or its nodes cannot "
+                    "reach this one's port, which --bind chooses.",
+                )
         for task in self._ray.wait(list(self._tasks), timeout=0)[0]:
             role = self._tasks[task].role
             try:

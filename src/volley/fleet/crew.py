@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from volley import machine
-from volley.config.devices import kind_of, leading
+from volley.config.devices import kind_of
 from volley.config.schema import RunConfig
 from volley.config.sizing import Node, threads_on, worker_devices
 from volley.errors import BadInput
@@ -46,7 +46,7 @@ def for_worker(
     config: RunConfig, device: str | None, threads: int | None, *, checked: bool
 ) -> RunConfig:
     """The run's config with one worker's own device and threads. It takes that device into use."""
-    own = device or leading(config.workers or [config.device])
+    own = device or config.device
     if (own == "stub") != (config.device == "stub"):
         raise BadInput(
             f"--device {own}: the run is on {config.device}, and the stub mixes with no other."

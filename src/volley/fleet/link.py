@@ -51,7 +51,9 @@ class Link:
     ) -> None:
         """Waits for the learner, however long that takes. Exits if asked to stop meanwhile."""
         self.endpoint, self._key, self._supervised = endpoint, key, supervised
-        self.channel = Channel.connect(endpoint, "", self.key_for(endpoint), to_learner=True)
+        self.channel = Channel.connect(
+            endpoint, "", self.key_for(endpoint), at_once=True, to_learner=True
+        )
         self.roster = Roster()
         self.last_beat: Beat | None = None
         self.outdated = False  # the learner is now another run's, or has other settings

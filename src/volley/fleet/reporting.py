@@ -25,7 +25,7 @@ _METRICS_SECONDS = 5.0
 class StatusWriter:
     def __init__(self, run: RunFolder, config: RunConfig) -> None:
         self._run, self._clock, self._cores = run, awake_clock(), machine.cores()
-        self._config = config
+        self._config, self.guest_cores = config, 0
         fresh = {"device": config.device, "memory_budget_mb": memory_budget_mb(config)}
         self.status = last_written(run).model_copy(update=vars(Pulse()) | fresh | {"halted": ""})
         self._history: deque[tuple[float, Status]] = deque()
@@ -84,7 +84,7 @@ class StatusWriter:
                 device=status.device,
                 worker_busy=status.worker_busy,
                 cpu={role: load.cores for role, load in status.roles.items()},
-                cores=self._cores,
+                cores=self._cores + self.guest_cores,
                 held=held,
                 machine_busy=psutil.cpu_percent() / 100,
                 env_threads=threads if self._config.IN_ENVS else None,

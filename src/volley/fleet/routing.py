@@ -26,6 +26,7 @@ class _Flight:
 class _Peer:
     turn: float = 0  # the seconds of work that it has been given: whose is least comes next
     shunned_until: float = -math.inf
+    misses: int = 0  # in a row, each of which doubles that time
     trips: int = 0
     shortest_trip: float = math.inf  # less the time that the peer held it: the wire alone
 
@@ -62,8 +63,9 @@ class Routing:
         """Requests to send now, oldest first, each with its endpoint."""
         for flight in self._flights.values():
             if flight.endpoint and (now > flight.deadline or flight.endpoint not in self._credits):
-                if peer := self._peers.get(flight.endpoint):
-                    peer.shunned_until = now + _SHUNNED_SECONDS
+                if (peer := self._peers.get(flight.endpoint)) and now >= peer.shunned_until:
+                    peer.shunned_until = now + _SHUNNED_SECONDS * 2 ** min(peer.misses, 6)
+                    peer.misses += 1
                 self._release(flight)
         for request, flight in self._flights.items():
             if flight.endpoint is None and (endpoint := self._choose(flight, now)):
@@ -95,7 +97,7 @@ class Routing:
         """Only the shortest trip is free of queues, in this process and on the way."""
         self.travel = 0
         if flight.tries == 1 and (peer := self._peers.get(flight.last_endpoint or "")):
-            peer.trips += 1
+            peer.trips, peer.misses = peer.trips + 1, 0
             peer.shortest_trip = min(peer.shortest_trip, seconds)
             if peer.trips >= _TRIPS_TO_BELIEVE and peer.shortest_trip > _NEAR_SECONDS:
                 self.travel = peer.shortest_trip

@@ -15,6 +15,8 @@ from volley.wire.messages import Infer, Outputs, Peer, Refused
 
 Owner = TypeVar("Owner")
 
+_CONNECT_SECONDS = 5.0
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -32,22 +34,52 @@ class Uplink(Generic[Owner]):
         self.latencies: list[int] = []
         self._link, self._signatures = link, link.config.signatures()
         self._peers: Sequence[Peer] = ()
+        self._known: dict[str, Peer] = {}
+        self._preferred: set[str] = set()
+        self._connecting: dict[str, float] = {}  # since when
         self._pending: dict[int, tuple[Owner, Infer, Any]] = {}
         self._ids = count(1)
 
-    def set_peers(self, peers: Sequence[Peer]) -> None:
+    @property
+    def unreached(self) -> list[str]:
+        """Peers that have accepted no connection for a while, such as behind a firewall."""
+        now = time.monotonic()
+        return [peer for peer, since in self._connecting.items() if now - since > _CONNECT_SECONDS]
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether that is so of all but the spare ones."""
+        return bool(self._preferred) and self._preferred <= set(self.unreached)
+
+    def set_peers(self, peers: Sequence[Peer], spare: Sequence[Peer] = ()) -> None:
+        """The `spare` ones are used only while none of the others can be reached."""
         if peers is self._peers:
             return
-        self._peers = peers
-        link = self._link
-        reached = {reached_by(link.endpoint, peer.endpoint, peer.nearby): peer for peer in peers}
-        for endpoint in self.channels.keys() - reached:
+        self._peers, link = peers, self._link
+
+        def by_endpoint(some: Sequence[Peer]) -> dict[str, Peer]:
+            return {reached_by(link.endpoint, peer.endpoint, peer.nearby): peer for peer in some}
+
+        self._known = by_endpoint(peers)
+        self._preferred = set(self._known)
+        if self.cut_off:
+            self._known |= by_endpoint(spare)
+        for endpoint in self.channels.keys() - self._known:
             self.channels.pop(endpoint).close(linger=False)
-        for endpoint in reached.keys() - self.channels:
-            self.channels[endpoint] = Channel.connect(endpoint, link.run_id, link.key_for(endpoint))
+            self._connecting.pop(endpoint, None)
+        for endpoint in self._known.keys() - self.channels:
+            key = link.key_for(endpoint)
+            self.channels[endpoint] = Channel.connect(endpoint, link.run_id, key, at_once=True)
+            self._connecting[endpoint] = time.monotonic()
+        self._route_to_connected()
+
+    def _route_to_connected(self) -> None:
+        for endpoint in [each for each in self._connecting if self.channels[each].writable()]:
+            del self._connecting[endpoint]
+        usable = {each: peer for each, peer in self._known.items() if each not in self._connecting}
         self.routing.set_peers(
-            {endpoint: peer.credits for endpoint, peer in reached.items()},
-            {endpoint: peer.speed for endpoint, peer in reached.items()},
+            {endpoint: peer.credits for endpoint, peer in usable.items()},
+            {endpoint: peer.speed for endpoint, peer in usable.items()},
         )
 
     def submit(self, owner: Owner, model: str, version: int, rows: int, inputs: Any) -> None:
@@ -58,6 +90,8 @@ class Uplink(Generic[Owner]):
 
     def flush(self) -> None:
         """Sends what has a credit now, and again what is overdue."""
+        if self._connecting:
+            self._route_to_connected()
         for request_id, endpoint in self.routing.to_send(time.monotonic()):
             _, request, inputs = self._pending[request_id]
             self.channels[endpoint].send(request, [inputs])

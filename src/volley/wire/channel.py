@@ -79,14 +79,20 @@ class Channel:
 
     @classmethod
     def connect(
-        cls, endpoint: str, run_id: str, key: Key | None = None, *, to_learner: bool = False
+        cls,
+        endpoint: str,
+        run_id: str,
+        key: Key | None = None,
+        *,
+        at_once: bool = False,
+        to_learner: bool = False,
     ) -> Self:
-        """Sends `to_learner` fail until it is there. Others are queued."""
+        """With `at_once`, sends fail while the peer is not there. Otherwise they are queued."""
         channel = cls(zmq.DEALER, run_id)
         if key:
             key.protect(channel.socket, server=False)
+        channel.socket.immediate = at_once
         if to_learner:
-            channel.socket.immediate = True
             # Looking up an absent learner's name blocks an I/O thread, so not that of inference.
             channel.socket.set(zmq.AFFINITY, 2)
         try:
@@ -116,6 +122,10 @@ class Channel:
     def readable(self) -> bool:
         events: Any = self.socket.get(_EVENTS)
         return bool(events & _READABLE)
+
+    def writable(self) -> bool:
+        events: Any = self.socket.get(_EVENTS)
+        return bool(events & zmq.POLLOUT)
 
     def receive(self) -> Iterator[Received]:
         """The messages that are waiting. Those that break the contract are counted and dropped."""

@@ -94,6 +94,7 @@ class Beat(Fields):
     endpoint: Endpoint = ""  # where a dispatcher or worker serves, once it can
     nearby: Endpoint = ""  # and where, as well, for clients that reach the learner by ipc
     threads: Count = 1  # a worker's
+    unreached: list[str] = []  # peers on its roster that it cannot connect to
     weights_version: Count = 0  # the newest that a worker has received
     serving_version: Count = 0  # the newest that it has loaded
     backend: str = ""

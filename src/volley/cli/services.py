@@ -19,10 +19,11 @@ from volley.config.devices import ONE_DEVICE
 from volley.config.schema import MOST_ACTORS, MOST_THREADS
 from volley.errors import BadInput, Halt
 from volley.fleet.companions import companions
-from volley.fleet.crew import Post, for_worker
+from volley.fleet.crew import Post
 from volley.fleet.lifetime import StopRequest, stop_with_supervisor, tell_supervisor
 from volley.fleet.limits import halting_on_a_full_disk
 from volley.fleet.link import Link
+from volley.fleet.placing import for_worker
 from volley.fleet.restarts import MOST_FALSE_STARTS, StartRecord
 from volley.wire.addresses import endpoint_of, is_ipc, is_local
 from volley.wire.keys import Key

@@ -94,7 +94,7 @@ def validate_section(
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        key = next((k for k in settings if within(place, (k,)) or within(k, (place,))), None)
+        key = next((k for k in settings if within(place, (k,)) or within(k, (place,))), "")
         reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
         if first["type"] == "missing":
             needed = next((name for name in names if within(name, (place,))), place)

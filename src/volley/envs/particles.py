@@ -1,6 +1,7 @@
 """`simple_spread` and `simple_adversary`, with mpe2's arguments, names and seeded starts."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -60,7 +61,7 @@ class _Adversary(_Particles):
 
 class Spread(NativeEnvs):
     WORLD = "Spread"
-    SETTINGS: type[_Particles] = _Spread  # type: ignore[misc]
+    SETTINGS: ClassVar[type[_Particles]] = _Spread
     settings: _Particles
 
     def reset(self, seeds: Sequence[int]) -> None:

@@ -4,12 +4,9 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from volley import machine
 from volley.config.devices import kind_of
 from volley.config.schema import RunConfig
-from volley.config.sizing import Node, threads_on, worker_devices
-from volley.errors import BadInput
-from volley.nets.device import find_device, use_device
+from volley.config.sizing import Node, worker_devices
 
 
 @dataclass(frozen=True)
@@ -40,18 +37,3 @@ def crew(config: RunConfig, nodes: Sequence[Node] = ()) -> list[Post]:
             posts.append(Post("gpu_worker", index, device, threads))
         posts += [Post("dispatcher", index) for index in range(fleet.dispatchers)]
     return posts + [Post("actor", index) for index in range(fleet.actors)]
-
-
-def for_worker(
-    config: RunConfig, device: str | None, threads: int | None, *, checked: bool
-) -> RunConfig:
-    """The run's config with one worker's own device and threads. It takes that device into use."""
-    own = device or config.device
-    if (own == "stub") != (config.device == "stub"):
-        raise BadInput(
-            f"--device {own}: the run is on {config.device}, and the stub mixes with no other."
-        )
-    kind = use_device(own if checked else find_device(own))
-    usual = threads_on(kind, machine.cores()) if device else config.fleet.worker_threads
-    fleet = config.fleet.model_copy(update={"worker_threads": threads or usual})
-    return config.model_copy(update={"device": kind, "fleet": fleet})

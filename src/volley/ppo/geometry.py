@@ -34,7 +34,9 @@ class Geometry:
             return rows
         # With the rows along the last axis, every operation runs over long stretches of memory.
         xp, columns = library.xp, library.contiguous(rows.reshape(-1, rows.shape[-1]).T)
-        distances, xs, ys = [], [], []
+        distances: list[Any] = []
+        xs: list[Any] = []
+        ys: list[Any] = []
         for points in self._sets:
             end = points.start + 2 * points.count
             x, y = columns[points.start : end : 2], columns[points.start + 1 : end : 2]

@@ -48,8 +48,8 @@ class Channel:
         self.refused = 0
         self._routes = kind == zmq.ROUTER
         if self._routes:
-            self.socket.router_mandatory = True
-            self.socket.backlog = _BACKLOG
+            self.socket.set(zmq.ROUTER_MANDATORY, 1)
+            self.socket.set(zmq.BACKLOG, _BACKLOG)
 
     @classmethod
     def server(cls, run_id: str) -> Self:

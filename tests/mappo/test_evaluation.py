@@ -49,6 +49,13 @@ def test_return_and_its_interval_are_those_of_mpe2_on_the_same_seeds(standing, f
         assert [found[f"return{end}"] for end in ("", "_low", "_high")] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("crashes", [0, 1, 1000])
+def test_a_rate_has_the_exact_interval_of_a_binomial(crashes):
+    found = episodes.Episodes({"crash_rate": 1.0 * (np.arange(1000) < crashes)}).figures()
+    expected = stats.binomtest(crashes, 1000).proportion_ci()
+    assert (found["crash_rate_low"], found["crash_rate_high"]) == pytest.approx(expected)
+
+
 def test_by_default_it_plays_a_thousand_episodes_and_reports_the_envs_figures(standing, figures):
     found = figures(standing)
     assert (found["episodes"], found["seed"], found["episode_steps"]) == (1000, 0, 25)

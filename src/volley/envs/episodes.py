@@ -39,14 +39,19 @@ class Episodes:
 
     def figures(self) -> dict[str, float | None]:
         """Each measure's mean, and the ends of its 95% interval as `NAME_low` and `NAME_high`."""
-        from scipy.special import stdtrit
+        from scipy.special import betaincinv, stdtrit
 
         figures: dict[str, float | None] = {}
         for name, values in self.measures.items():
             figures |= dict.fromkeys([name, f"{name}_low", f"{name}_high"])
             if count := len(values := values[np.isfinite(values)]):
                 figures[name] = mean = float(values.mean())
-            if count > 1:
+            if count and name.endswith("_rate") and np.isin(values, (0, 1)).all():
+                # Clopper and Pearson's, since Student's goes below 0 for what seldom happens.
+                yes, no = values.sum(), count - values.sum()
+                figures[f"{name}_low"] = float(betaincinv(yes, no + 1, 0.025)) if yes else 0.0
+                figures[f"{name}_high"] = float(betaincinv(yes + 1, no, 0.975)) if no else 1.0
+            elif count > 1:
                 reach = float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count))
                 figures |= {f"{name}_low": mean - reach, f"{name}_high": mean + reach}
         return figures

@@ -1,10 +1,12 @@
 import shutil
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import libsumo
 import numpy as np
 import pytest
+import sumolib
 from pettingzoo.test import parallel_api_test
 
 from volley.envs import catalog
@@ -66,6 +68,17 @@ def test_a_steady_trip_takes_its_length_over_its_speed(own):
     assert (measures["travel_time"], measures["jerk"]) == pytest.approx((15, 0), abs=0.15)
 
 
+def test_a_vehicle_waits_at_a_red_light_and_turns_along_its_route(own, tmp_path):
+    env = own(("ours", 0, 1, 10, 13, '<route edges="nm mw"/>'), seconds=90)
+    signalled = Path(sumolib.__file__).parent / "scenario/scenarios/RiLSA1/rilsa1.net.xml"
+    shutil.copy(signalled, tmp_path / "merge.net.xml")
+    hasty, ruled = once(env, straight_on), once(env, Manner())
+    assert (hasty["red_lights"], hasty["arrival_rate"]) == (1, 1)
+    assert (ruled["red_lights"], ruled["arrival_rate"]) == (0, 1)
+    # The light is red for 45 s, and 489 m at up to 13.9 m/s follow it.
+    assert 0 < ruled["travel_time"] - (45 + 489 / 13.9) < 8
+
+
 def test_the_same_actions_give_the_same_observations_in_both_simulators(own):
     arguments = {"vehicles": 1, "heavy": 0, "density": 1, "sensor_range": 0, "loss": 1}
     ours = catalog.make(Env(name="merge", arguments=arguments), 1, 0)
@@ -90,6 +103,14 @@ def test_a_seed_repeats_and_the_shipped_merge_passes_pettingzoos_test():
     assert returns[0] == returns[2] != returns[1]
     with closing(parallel_env("sumo", vehicles=2, **env.arguments)) as parallel:
         parallel_api_test(parallel, num_cycles=50)
+
+
+def test_a_configuration_is_also_found_in_the_current_folder_or_as_a_path(own, monkeypatch):
+    env = own(("ours", 0, 1, 20, 20, THROUGH))
+    monkeypatch.chdir(env.folder)
+    assert once(env.model_copy(update={"folder": "elsewhere"}), straight_on)["arrival_rate"] == 1
+    with closing(parallel_env("sumo", config=Path("merge.sumocfg"), warmup_seconds=0)) as parallel:
+        assert [*parallel.reset(seed=0)[0]] == ["vehicle_0"]
 
 
 def test_a_second_simulation_is_refused_and_the_first_goes_on(own):

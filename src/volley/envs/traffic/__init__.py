@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,6 +32,8 @@ def parallel_env(
 
     if name not in (names := [*SCENARIOS, "sumo"]):
         raise BadInput(f"There is no scenario {name!r}. Choose from {', '.join(names)}.")
+    if isinstance(arguments.get("config"), Path):
+        arguments["config"] = str(arguments["config"])
     return ParallelTraffic(Env.model_construct(name=name, arguments=arguments), render_mode)
 
 

@@ -1,5 +1,6 @@
 """SUMO behind the `Envs` protocol: always a batch of one, since libsumo holds one simulation."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
@@ -39,6 +40,14 @@ def command(config: Path, seed: int, scale: float = 1) -> list[str]:
     return [f"--{name}={value}" for name, value in options.items()]
 
 
+def _find(config: str, folder: str) -> Path:
+    given = os.path.expanduser(config or MERGE)
+    places = dict.fromkeys(Path(start, given).absolute() for start in (folder, ""))
+    if not (found := next(filter(os.path.isfile, places), None)):
+        raise BadInput(f"env.arguments.config: there is no file {' or '.join(map(str, places))}.")
+    return found
+
+
 class SumoEnvs(Traffic):
     WORLD = "Mirror"
     SETTINGS = settings.Sumo
@@ -47,9 +56,7 @@ class SumoEnvs(Traffic):
     def __init__(self, env: Env, seed: int) -> None:
         super().__init__(env.arguments, 1, seed)
         self._sumo, self._seeds = libsumo(), np.random.default_rng(seed)
-        self._config = Path(env.folder, Path(self.settings.config or MERGE).expanduser())
-        if not self._config.is_file():
-            raise BadInput(f"env.arguments.config: there is no file {self._config}.")
+        self._config = _find(self.settings.config, env.folder)
         if self._sumo.simulation.isLoaded():
             raise BadInput(
                 "libsumo holds one simulation in each process, and this one has it in use. "

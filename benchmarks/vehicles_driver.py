@@ -1,6 +1,6 @@
 """Tunes the rule-based driver: the least travel time with collisions in at most 2% of episodes.
 
-python benchmarks/vehicles_driver.py merge|platoon|junction|sumo [EPISODES] [GENERATIONS]
+python benchmarks/vehicles_driver.py merge|platoon|junction [EPISODES] [GENERATIONS]
 
 It searches by the cross-entropy method, from the manner in `TUNED`, on seeds of its own.
 """

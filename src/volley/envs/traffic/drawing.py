@@ -11,11 +11,12 @@ from volley.envs.traffic.settings import FAR
 
 View = tuple[float, float, float, float]
 
-ASPHALT, PAINT = "#ced4da", "#ffffff"
+ASPHALT, _PAINT = "#ced4da", "#ffffff"
 _SOLID, _BUILDING = "#495057", "#f1ece4"
 _CONTROLLED, _CONNECTED, _OTHER, _WRECKED = "#1c5fd4", "#0c8599", "#5c636a", "#e03131"
 _LINK = "#f08c00"
-_SIGNALS = (PAINT, _SOLID, "#2f9e44", "#fab005", "#e03131")  # in the order of C++'s `Signal`
+# A stop line's colour and width, by C++'s `Signal`. A road with priority has none.
+_SIGNALS = {1: (_SOLID, 0.4), 2: ("#2f9e44", 1.2), 3: ("#fab005", 1.2), 4: ("#e03131", 1.2)}
 _LANE: float = worlds.TRAFFIC["lane_width"]
 _VERGE = 14.0
 _BOW = 11.0  # metres by which a long link leaves the straight line
@@ -55,8 +56,9 @@ def roads(described: Sequence[Any], clearing: float) -> tuple[View, list[Mark]]:
     # A junction's lanes are drawn on past the point at which vehicles arrive.
     marks = [mark for road in found for mark in _surface(road._replace(length=2 * road.length))]
     for road in found:
-        stop = road.points((road.stop_line, 0), (road.stop_line, _LANE))
-        marks.append(Mark("line", stop, _SIGNALS[road.signal], 1.2))
+        if road.signal in _SIGNALS:
+            stop = road.points((road.stop_line, 0), (road.stop_line, _LANE))
+            marks.append(Mark("line", stop, *_SIGNALS[road.signal]))
     near, far = clearing + _LANE / 2, 70.0
     for x, y in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
         block = [(x * a, y * b) for a, b in ((near, near), (far, near), (far, far), (near, far))]
@@ -72,7 +74,7 @@ def _surface(road: Road) -> Iterator[Mark]:
     yield Mark("polygon", road.points(*right, (end, top), (0, top)), ASPHALT)
     for lane in range(1, road.lanes):
         y, until = lane * _LANE, min(end, road.ramp_end) if lane == 1 else end
-        yield Mark("line", road.points((0, y), (until, y)), PAINT, 0.2)
+        yield Mark("line", road.points((0, y), (until, y)), _PAINT, 0.2)
     if road.solid_until > 0:
         yield Mark("line", road.points((0, _LANE), (road.solid_until, _LANE)), _SOLID, 0.3)
 
@@ -84,7 +86,7 @@ def vehicles(described: Sequence[Any]) -> list[Mark]:
     marks = []
     for one in found:
         for sender in one.heard.keys() & centres.keys():
-            opacity = round(150 - 120 * min(one.heard[sender] / _OLD, 1))
+            opacity = round(100 - 80 * min(one.heard[sender] / _OLD, 1))
             link = _arc(centres[sender], centres[one.id])
             marks.append(Mark("line", link, f"{_LINK}{opacity:02x}", 0.15))
     for one in found:

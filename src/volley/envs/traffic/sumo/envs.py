@@ -111,7 +111,8 @@ class SumoEnvs(Traffic):
             yield
         except (self._sumo.TraCIException, self._sumo.FatalTraCIError) as error:
             self.close()
-            raise BadInput(f"SUMO cannot run {self._config}: {str(error).strip()}") from None
+            cause = str(error).strip().replace("Process Error", "see the error that it printed.")
+            raise BadInput(f"SUMO cannot run {self._config}: {cause}") from None
         except BadInput:
             self.close()
             raise

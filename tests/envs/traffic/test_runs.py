@@ -73,6 +73,7 @@ def test_a_loaded_policy_drives_the_pettingzoo_env_as_it_does_in_evaluation(tmp_
     assert figures == pytest.approx({name: played.measures[name][0] for name in figures}, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_every_preset_and_a_users_sumo_network_start_from_a_run_of_merge(tmp_path):
     few = SMALL | {"fleet.games": 2}
     solo, first = trained("merge", tmp_path / "merge", 1, few)

@@ -41,7 +41,7 @@ def command(config: Path, seed: int, scale: float = 1) -> list[str]:
 
 
 def _find(config: str, folder: str) -> Path:
-    given = os.path.expanduser(config or MERGE)
+    given = os.path.expanduser(config or MERGE)  # noqa: PTH111, which raises for an unknown user
     places = dict.fromkeys(Path(start, given).absolute() for start in (folder, ""))
     if not (found := next(filter(os.path.isfile, places), None)):
         raise BadInput(f"env.arguments.config: there is no file {' or '.join(map(str, places))}.")

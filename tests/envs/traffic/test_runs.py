@@ -89,9 +89,9 @@ def test_every_preset_and_a_users_sumo_network_start_from_a_run_of_merge(tmp_pat
 
 
 @pytest.mark.slow
-def test_vehicles_learn_to_arrive(tmp_path):
-    settings = {"device": "cpu", "fleet.actors": 0, "ppo.solo_steps": 200_000}
-    _, policy = trained("junction", tmp_path, 50, settings)
-    figures = play(Env(name="junction"), policy, range(100)).figures()
-    # Driving straight on crashes in 85% of episodes, and standing still never arrives.
-    assert figures["arrival_rate"] > 0.8 and figures["collision_rate"] < 0.6
+def test_vehicles_learn_to_merge_in_light_traffic(tmp_path):
+    light = {"env.arguments.density": 14, "ppo.solo_steps": 350_000}
+    _, policy = trained("merge", tmp_path, 55, {"device": "cpu", "fleet.actors": 0} | light)
+    figures = play(Env(name="merge", arguments={"density": 14}), policy, range(100)).figures()
+    # Driving straight on crashes in every episode, and standing still never arrives.
+    assert figures["arrival_rate"] > 0.9 and figures["collision_rate"] < 0.3

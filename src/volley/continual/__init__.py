@@ -4,5 +4,6 @@ interact   `schedule` says what to play, and an actor's `stages` play it and kee
 remember   `replay` holds samples of every task, and `ewc` the weights that each relied on
 reflect    `drift` watches the rewards, and `evaluator` sets `exam`s, whose scores go to `recovery`
            and into the `record`; `ensemble` says which tasks are uncertain
-update     `rewards` and `exploration` feed PPO, and `rehearsal` adds the old samples
+update     `rewards` feed PPO, `novelty` and `dither` explore by `appetite`, and `rehearsal` adds
+           the old samples
 """

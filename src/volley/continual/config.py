@@ -1,4 +1,4 @@
-"""The settings of continual RL. `docs/continual.md` says what each does."""
+"""The settings of continual RL. `docs/configuration.md` says what each does."""
 
 from collections.abc import Sequence
 from pathlib import Path

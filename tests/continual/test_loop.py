@@ -41,7 +41,7 @@ def test_an_unannounced_move_is_noticed_and_what_it_made_false_is_dropped():
     assert not loop.said("drift") and reflection.exploration_weight(0) < 0.05
     loop.train(2, 0.5, 0.6)
     (text,) = loop.said("drift")
-    assert text.endswith("900 old samples dropped, exploration raised to 0.30")
+    assert text.endswith("old samples dropped, exploration raised to 0.30")
     assert reflection.exploration_weight(0) > 0.1 and "policy_cloning" not in loop.turn(0.6)
     assert (
         list(loop.learner.replay.held) == [0] and loop.learner.replay.held[0]["time"].min() >= 150

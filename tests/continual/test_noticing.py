@@ -77,6 +77,15 @@ def test_a_fallen_or_uncertain_task_gets_more_of_the_old_samples():
     assert reflection.shares([0, 1, 2, 3])[2] == pytest.approx(2**0.5)
 
 
+def test_the_timeline_names_an_uncertain_task_once_in_a_block():
+    reflection = Reflection(tiny(), len)
+    for playing in 2, 3:
+        reflection.play([playing])
+        for most in 0, 1, 0, 1:
+            reflection.rank({0: 0.1, 1: 0.1, most: 0.2})
+    assert [e.task for e in reflection.record.events if e.kind == "uncertainty"] == [0, 1, 0, 1]
+
+
 def test_with_those_parts_off_all_old_tasks_are_alike():
     reflection = Reflection(tiny({"recovery.enabled": False, "ensemble.enabled": False}), len)
     for score in 0.96, 0.71:
@@ -94,6 +103,7 @@ def test_the_figures_are_those_of_a_hand_calculation():
     assert record.figures() == pytest.approx(expected)
     assert record.matrix().success == [[1.0, 0.6, 0.5], [None, 0.8, 0.7], [None, None, 0.9]]
     assert record.until(2).figures()["forgetting"] == pytest.approx(0.2)
+    assert record.until(1).figures()["forgetting"] is None  # one column cannot show it
 
 
 def test_a_long_record_stays_bounded_and_keeps_each_best_and_each_alarm():

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 _MOST_COLUMNS, _MOST_EVENTS = 400, 1000
+_ROUTINE = "task", "move", "anchor", "uncertainty"  # what every block brings
 
 Happening = Literal[
     "task", "move", "drift", "fall", "recovery", "anchor", "uncertainty", "unscored"
@@ -58,7 +59,7 @@ class Record(BaseModel):
     def note(self, kind: Happening, task: int, text: str) -> None:
         self.events.append(Event(**vars(self.now), kind=kind, task=task, text=text))
         if len(self.events) > _MOST_EVENTS:  # a quick schedule's own entries are the first to go
-            routine = (e for e in self.events[: _MOST_EVENTS // 2] if e.kind in ("task", "anchor"))
+            routine = (e for e in self.events[: _MOST_EVENTS // 2] if e.kind in _ROUTINE)
             self.events.remove(next(routine, self.events[0]))
 
     def enter(self, column: Column) -> None:
@@ -105,9 +106,10 @@ class Record(BaseModel):
         """As of the last column. Forward transfer is that of Lopez-Paz and Ranzato (2017)."""
         final, best = self.columns[-1].scores if self.columns else {}, self.best()
         met = final.keys() & self.on_arrival.keys() & self.untrained.keys()
+        lost = [best[task] - score for task, score in final.items()]
         return {
             "final_success": _mean(final.values()),
-            "forgetting": _mean(best[task] - score for task, score in final.items()),
+            "forgetting": _mean(lost) if len(self.columns) > 1 else None,
             "forward_transfer": _mean(self.on_arrival[t] - self.untrained[t] for t in met),
         }
 

@@ -21,6 +21,10 @@ class _State(BaseModel):
     watch: Watch = Watch()
     uncertainty: dict[int, float] = {}
     evaluator: dict[str, Any] = {}
+    # The tasks that the timeline has named, so that it does not repeat itself.
+    begun: set[int] = set()
+    unscored: set[int] = set()
+    doubted: set[int] = set()  # since the last task arrived
 
 
 class Reflection:
@@ -49,19 +53,20 @@ class Reflection:
 
     def play(self, tasks: list[int]) -> None:
         """Takes the tasks of a batch."""
-        record = self.record
+        record, state = self.record, self._state
         for task in sorted(set(tasks) - set(record.playing)):
-            if any(event.kind == "task" and event.task == task for event in record.events):
-                record.note("task", task, f"task {task} is back")
-            else:
-                record.note("task", task, f"task {task} begins")
+            record.note(
+                "task", task, f"task {task} {'is back' if task in state.begun else 'begins'}"
+            )
+            state.begun.add(task)
+            state.doubted.clear()
         record.playing = tasks
 
     def judge(self, column: Column) -> None:
         config, record, watch = self._config, self.record, self._state.watch
-        for task in column.stages.keys() - column.scores.keys():
-            if not any(event.kind == "unscored" and event.task == task for event in record.events):
-                record.note("unscored", task, f"task {task} has no score: the env played another")
+        for task in sorted(column.stages.keys() - column.scores.keys() - self._state.unscored):
+            record.note("unscored", task, f"task {task} has no score: the env played another")
+            self._state.unscored.add(task)
         for task, score in column.scores.items():
             if not watch.judge(task, score, config.recovery.fall):
                 continue
@@ -75,11 +80,12 @@ class Reflection:
 
     def rank(self, uncertainty: dict[int, float]) -> None:
         """Takes the ensemble's view of the tasks in the replay."""
-        before, self._state.uncertainty = self._most_uncertain(), uncertainty
-        if (task := self._most_uncertain()) is not None and task != before:
-            self.record.note(
-                "uncertainty", task, f"task {task} is the least certain: rehearsed more"
-            )
+        record, state = self.record, self._state
+        state.uncertainty = uncertainty
+        old = [task for task in uncertainty if task not in record.playing]
+        if len(old) > 1 and (task := max(old, key=uncertainty.__getitem__)) not in state.doubted:
+            record.note("uncertainty", task, f"task {task} is the least certain: rehearsed more")
+            state.doubted.add(task)
 
     @property
     def fallen(self) -> list[int]:
@@ -140,7 +146,3 @@ class Reflection:
             done.append(f"exploration raised to {self.exploration_weight(task):.2f}")
         text = f"task {task} drifted, from a return of {fall.long_run:.2f} to {fall.window:.2f}"
         self.record.note("drift", task, ": ".join(filter(None, [text, ", ".join(done)])))
-
-    def _most_uncertain(self) -> int | None:
-        old = {t: u for t, u in self._state.uncertainty.items() if t not in self.record.playing}
-        return max(old, key=lambda task: old[task]) if len(old) > 1 else None

@@ -1,11 +1,11 @@
 """Measures continual RL on `moving-exit`, and prints the tables of `docs/benchmarks.md`.
 
-python benchmarks/continual.py target [SEEDS]   the preset for 5 minutes, the seeds side by side
-python benchmarks/continual.py methods [SEEDS]  fine-tuning, EWC, replay, the loop, all at once
-python benchmarks/continual.py parts [SEEDS]    the loop without each of its other parts
-python benchmarks/continual.py drift [SEEDS]    unannounced moves, with and without the detector
+python benchmarks/continual.py target [SEED...]   the preset for 5 minutes, the seeds side by side
+python benchmarks/continual.py methods [SEED...]  fine-tuning, EWC, replay, the loop, all at once
+python benchmarks/continual.py parts [SEED...]    the loop without each of its other parts
+python benchmarks/continual.py drift [SEED...]    unannounced moves, with and without the detector
 
-All but `target` train in one process for a number of env steps, so they repeat exactly.
+The seeds are 0 to 4 unless given. All but `target` train in one process for a number of env steps.
 """
 
 import math
@@ -89,13 +89,13 @@ def row(name: str, reports: list[Report]) -> None:
     print("|", " | ".join(map(str, [name, *cells])), "|", flush=True)
 
 
-def compare(rows: dict[str, Settings], seeds: range) -> None:
+def compare(rows: dict[str, Settings], seeds: list[int]) -> None:
     print("| | final success | forgetting | best | mean success | forward transfer | alarms |")
     for name, settings in rows.items():
         row(name, [alone(settings, seed) for seed in seeds])
 
 
-def target(seeds: range) -> None:
+def target(seeds: list[int]) -> None:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(seeds)) as pool:
 
         def train(seed: int) -> dict[str, Any]:
@@ -103,8 +103,8 @@ def target(seeds: range) -> None:
             return volley.train(PRESET, run=run, minutes=MINUTES, overrides={"seed": seed})
 
         for seed, status in zip(seeds, list(pool.map(train, seeds)), strict=True):
-            steps = status["statistics"]["env_steps"]
-            row(f"seed {seed}, {steps:,.0f} steps", [report(Path(folder, str(seed)))])
+            trained = f"{status['statistics']['env_steps']:,.0f} steps in {status['seconds']:.0f} s"
+            row(f"seed {seed}, {trained}", [report(Path(folder, str(seed)))])
 
 
 def moves(run: Report) -> tuple[list[float], list[float], int]:
@@ -121,7 +121,7 @@ def moves(run: Report) -> tuple[list[float], list[float], int]:
     return delays, recoveries, len(alarms) - sum(map(math.isfinite, delays))
 
 
-def drift(seeds: range) -> None:
+def drift(seeds: list[int]) -> None:
     def summary(counts: list[float]) -> str:
         done = [count for count in counts if math.isfinite(count)]
         extent = f", median {median(counts):,.0f}, at most {max(done):,.0f}" if done else ""
@@ -137,14 +137,17 @@ def drift(seeds: range) -> None:
         print(f"| {name} | {noticed} | {sum(false)} | {recovered} | {episodes:,} |", flush=True)
 
 
-def main(table: str = "", seeds: str = "5", *extra: str) -> None:
-    match table if seeds.isdecimal() and int(seeds) and not extra else "":
+def main(table: str = "", *given: str) -> None:
+    if not all(map(str.isdecimal, given)):
+        sys.exit(__doc__)
+    seeds = sorted({*map(int, given)} or range(5))
+    match table:
         case "target":
-            target(range(int(seeds)))
+            target(seeds)
         case "methods" | "parts":
-            compare(METHODS if table == "methods" else PARTS, range(int(seeds)))
+            compare(METHODS if table == "methods" else PARTS, seeds)
         case "drift":
-            drift(range(int(seeds)))
+            drift(seeds)
         case _:
             sys.exit(__doc__)
 

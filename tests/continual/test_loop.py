@@ -173,6 +173,8 @@ def test_an_env_that_changes_task_by_itself_is_asked_for_each_in_exams(deaf, sco
         ({"schedule.order": [0, 3]}, "there is no task 3. Choose from 0 to 2"),
         ({"tasks": [{"nme": "x"}]}, "a task has no 'nme'"),
         ({"tasks": [{}, {"arguments": {"size": 4}}]}, "task 1 has 15 observed numbers"),
+        ({"tasks": [{}, {"arguments": {"exit": 3}}]}, "task 1: the maze's exit and cue must be"),
+        ({"env.arguments.exit": 1}, "env.arguments.exit: the schedule sets it"),
         ({"env.name": "simple_spread"}, "has 3 agents"),
         (LEVERS | {"env.arguments.layer": "skil"}, "a layer of reward named 'skil'"),
         (LEVERS | {"heads.enabled": True}, "heads.count"),

@@ -107,7 +107,11 @@ def survey(stages: Sequence[Stage]) -> tuple[Spec, list[int]]:
     """The shapes that the stages share, and the task id with which each one's env starts."""
     specs, ids = [], []
     for place, stage in enumerate(stages):
-        with closing(catalog.make(stage.env, 1, 0)) as envs:
+        try:
+            made = catalog.make(stage.env, 1, 0)
+        except BadInput as error:
+            raise BadInput(f"task {place}: " * (len(stages) > 1) + str(error)) from None
+        with closing(made) as envs:
             own, name = envs.spec, stage.env.name
             ids.append(int(envs.frame.task[0]))
         if len(own.agents) != 1:

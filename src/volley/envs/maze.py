@@ -10,6 +10,7 @@ from volley.envs.frame import Arguments
 from volley.envs.native import NativeEnvs, Settings
 from volley.envs.scene import Mark, Scene
 from volley.envs.spec import Kind, Spec
+from volley.errors import BadInput
 
 NAME = "moving-exit"
 
@@ -66,6 +67,11 @@ class Maze(NativeEnvs):
 
 def moves(env: Env, *, announced: bool) -> list[Arguments]:
     """The arguments that open each exit in turn, with a cue of its own if it is `announced`."""
+    for key in sorted(env.arguments.keys() & {"exit", "cue"}):
+        raise BadInput(
+            f"env.arguments.{key}: the schedule sets it. Choose the exits with schedule.order, "
+            "or list them in tasks."
+        )
     exits = validate_section(_Maze, env.arguments, "env.arguments.").exits
     return [{"exit": index, "cue": index * announced} for index in range(exits)]
 

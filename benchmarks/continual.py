@@ -9,6 +9,7 @@ The seeds are 0 to 4 unless given. All but `target` train in one process for a n
 """
 
 import math
+import os
 import sys
 import tempfile
 from collections.abc import Iterable
@@ -70,6 +71,7 @@ def alone(settings: Settings, seed: int) -> Report:
         while solo.status.simulations < STEPS:
             solo.turn()
         solo.finish()
+        os.close(opened.lock)
         return report(Path(folder))
 
 

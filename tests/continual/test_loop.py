@@ -143,6 +143,7 @@ def test_a_sequence_of_the_users_envs_is_learned_with_its_layers():
     assert loop.learner.statistics()["skill_mean"] == -0.25
 
 
+@pytest.mark.slow
 def test_continuous_actions_are_kept_too_and_success_has_a_bar():
     tasks = [{"arguments": {"aim": aim}} for aim in (-0.6, 0.6)]
     settings = {"env.name": "changing:Dial", "tasks": tasks, "evaluation.success_return": -0.25}

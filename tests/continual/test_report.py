@@ -55,6 +55,7 @@ def test_the_dashboard_has_the_matrix_the_timeline_and_a_replay(forgetful, tmp_p
     assert json.loads(answer(views.quick["tasks"], fresh, {}))["figures"]["final_success"] is None
 
 
+@pytest.mark.slow
 def test_heads_tell_apart_tasks_that_look_alike_when_loaded_and_exported(tmp_path, command):
     (tmp_path / "blind.py").write_text(
         "from gymnasium.wrappers import TransformObservation\n"

@@ -2,7 +2,7 @@
 
 python benchmarks/continual.py target [SEED...]   the preset for 5 minutes, the seeds side by side
 python benchmarks/continual.py methods [SEED...]  fine-tuning, EWC, replay, the loop, all at once
-python benchmarks/continual.py parts [SEED...]    the loop without each of its other parts
+python benchmarks/continual.py parts [SEED...]    less exploration, and far less replay
 python benchmarks/continual.py drift [SEED...]    unannounced moves, with and without the detector
 
 The seeds are 0 to 4 unless given. All but `target` train in one process for a number of env steps.
@@ -46,12 +46,13 @@ METHODS = {
     "the whole loop": {},
     "all tasks at once": off("replay", "ewc", *_REFLECTION) | {"schedule.together": True},
 }
-PARTS = {
-    "no EWC": off("ewc"),
-    "no recovery": off("recovery"),
-    "no ensemble": off("ensemble"),
-    "no bonus": {"exploration.cap": 1e-9},
-    "no dither": {"exploration.dither": 0.0},
+# So little rehearsal that tasks do fall, which leaves the other parts something to do.
+_THIN = {"replay.new_share": 0.994, "replay.priority_share": 0.004, "replay.uniform_share": 0.002}
+PARTS: dict[str, Settings] = {
+    "no RND bonus": {"exploration.cap": 1e-9},
+    "no pull towards uniform": {"exploration.dither": 0.0},
+    "thin replay alone": _THIN | METHODS["replay alone"],
+    "thin replay in the whole loop": {**_THIN},
 }
 
 

@@ -73,6 +73,16 @@ def test_only_the_scheduled_task_is_played_for_training_and_exams_add_nothing():
     assert loop.learner.statistics()["env_steps"] == loop.group.steps - sent
 
 
+def test_short_blocks_of_episodes_come_in_order_even_with_a_task_twice_running_and_a_resume():
+    loop, played = Loop(tiny(SQUARE | {"schedule.episodes": 5, "schedule.order": [0, 2, 2, 1]})), []
+    for _ in range(6):
+        loop.turn(0)
+        played += loop.record.playing
+    assert played == [0, 2, 2, 1, 0, 2]
+    (resumed := Continual(loop.config)).restore(loop.learner.snapshot())
+    assert resumed.directive() == b"6"
+
+
 def test_what_an_actor_played_before_it_was_told_the_block_is_not_trained_on():
     loop = Loop(tiny())
     loop.group.steer(8, b"")

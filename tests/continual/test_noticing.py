@@ -6,6 +6,7 @@ import pytest
 from changing import tiny
 from volley.continual.appetite import Appetite
 from volley.continual.config import Drift, Exploration
+from volley.continual.diary import Diary
 from volley.continual.drift import Detector
 from volley.continual.record import Column, Record
 from volley.continual.recovery import Watch
@@ -119,13 +120,14 @@ def test_a_long_record_stays_bounded_and_keeps_each_best_and_each_alarm():
 def test_each_task_comes_once_in_equal_blocks_and_then_the_first_again():
     schedule = Schedule(tiny({"env.arguments.exits": 5}))
     moments = [0, 0.16, 0.17, 0.34, 0.5, 0.67, 0.83, 0.84, 1, 7]
-    played = [schedule.stages(schedule.block(progress, 0)) for progress in moments]
+    played = [schedule.stages(schedule.block(progress)) for progress in moments]
     assert played == [[0], [0], [1], [2], [3], [4], [4], [0], [0], [0]]
 
 
 def test_the_exit_can_move_every_so_many_episodes_instead():
-    schedule = Schedule(tiny({"schedule.episodes": 300}))
-    played = [
-        schedule.stages(schedule.block(0, episodes)) for episodes in (299, 300, 899, 900, 1200)
-    ]
-    assert played == [[0], [1], [2], [0], [1]]
+    schedule, played = Schedule(tiny({"schedule.episodes": 300})), []
+    # The third is from an actor that has yet to move on, and the fourth is three blocks long.
+    for block, episodes in (0, 299), (0, 1), (0, 400), (1, 900), (2, 300):
+        schedule.count(Diary(block=block, episodes=[(0, 0, False)] * episodes))
+        played += schedule.stages(schedule.block(0))
+    assert played == [0, 1, 1, 2, 0]

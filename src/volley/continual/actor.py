@@ -18,11 +18,11 @@ from volley.wire.messages import Job
 class _Noted(Stages):
     """Keeps the diary of its own episodes."""
 
-    def __init__(self, config: Config, block: int | None, count: int, seed: int) -> None:
-        stages, chosen = config.stages(), Schedule(config).stages(block or 0)
+    def __init__(self, config: Config, chosen: list[int], count: int, seed: int) -> None:
+        stages, self.chosen = config.stages(), chosen
         counts = [max(1, (count + index) // len(chosen)) for index in range(len(chosen))]
         super().__init__(config.spec, [stages[index] for index in chosen], counts, seed)
-        self._indices, self._diary = np.array(chosen)[self.places], Diary(block=block)
+        self._indices, self._diary = np.array(chosen)[self.places], Diary(block=None)
 
     def step(self, actions: Array) -> None:
         super().step(actions)
@@ -33,8 +33,9 @@ class _Noted(Stages):
             )
             self._diary.stages.update(zip(tasks, self._indices[ended].tolist(), strict=True))
 
-    def take_diary(self) -> bytes:
-        diary, self._diary = self._diary, Diary(block=self._diary.block)
+    def take_diary(self, block: int | None) -> bytes:
+        diary, self._diary = self._diary, Diary(block=None)
+        diary.block = block
         diary.stages.update(zip(self.frame.task.tolist(), self._indices.tolist(), strict=True))
         return diary.model_dump_json().encode()
 
@@ -45,23 +46,27 @@ class Player(Collector):
     def __init__(self, config: Config, seed: int) -> None:
         super().__init__(config, self._make_block, {}, seed)
         self._config, self._schedule = config, Schedule(config)
-        self._block: int | None = None
+        self._noted: _Noted | None = None
+        self._block: int | None = None  # that the directive names
+        self._playing: int | None = None  # that the envs belong to
 
     def steer(self, games: int, directive: bytes) -> None:
         if directive and (block := int(directive)) != self._block:
-            stages = self._schedule.stages
-            if self._block is None or stages(self._block) != stages(block):
-                self.start_afresh()
             self._block = block
+            if self._noted and self._noted.chosen == self._schedule.stages(block):
+                self._playing = block
+            else:
+                self.start_afresh()
         super().steer(games, b"")
 
     def collect(self) -> Experience | None:
-        if (experience := super().collect()) is None:
+        if (experience := super().collect()) is None or self._noted is None:
             return None
-        return replace(experience, parts=[*experience.parts, self._noted.take_diary()])
+        return replace(experience, parts=[*experience.parts, self._noted.take_diary(self._playing)])
 
     def _make_block(self, arguments: Arguments, count: int, seed: int) -> Envs:
-        self._noted = _Noted(self._config, self._block, count, seed)
+        chosen, self._playing = self._schedule.stages(self._block or 0), self._block
+        self._noted = _Noted(self._config, chosen, count, seed)
         return self._noted
 
 

@@ -53,6 +53,7 @@ class Continual(Learner):
         if diary.block is not None:  # else its task may be an old one that is not due
             self._intake.add(replace(experience, parts=parts))
             self.reflection.read(diary)
+            self._schedule.count(diary)
 
     def step(self, progress: float) -> dict[str, float] | None:
         config, reflection = self._config, self.reflection
@@ -121,7 +122,7 @@ class Continual(Learner):
         )
 
     def directive(self) -> bytes:
-        return b"%d" % self._schedule.block(self._progress, self.reflection.record.now.episodes)
+        return b"%d" % self._schedule.block(self._progress)
 
     def jobs(self) -> Sequence[Job]:
         return self.reflection.evaluator.jobs()
@@ -161,8 +162,8 @@ class Continual(Learner):
             for name, part in self._parts().items()
             for key, array in part.snapshot().items()
         }
-        values = {"progress": self._progress, "updates": self._updates}
-        values |= intake.values | {"reflection": self.reflection.state()}
+        values = intake.values | {"progress": self._progress, "updates": self._updates}
+        values |= {"schedule": [*self._schedule.place], "reflection": self.reflection.state()}
         return Snapshot(tensors | intake.tensors, values)
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -173,6 +174,7 @@ class Continual(Learner):
                 part.restore(own)
         self._intake.restore(snapshot)
         self._progress, self._updates = snapshot.values["progress"], snapshot.values["updates"]
+        self._schedule.place = tuple(snapshot.values["schedule"])
         self.reflection = Reflection(
             self._config, self.replay.forget, snapshot.values["reflection"]
         )

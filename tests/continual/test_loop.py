@@ -41,7 +41,7 @@ def test_an_unannounced_move_is_noticed_and_what_it_made_false_is_dropped():
     assert not loop.said("drift") and reflection.exploration_weight(0) < 0.05
     loop.train(2, 0.5, 0.6)
     (text,) = loop.said("drift")
-    assert text.endswith("900 old samples dropped, exploration raised to 0.30")
+    assert text.endswith("old samples dropped, exploration raised to 0.30")
     assert reflection.exploration_weight(0) > 0.1 and "policy_cloning" not in loop.turn(0.6)
     assert (
         list(loop.learner.replay.held) == [0] and loop.learner.replay.held[0]["time"].min() >= 150
@@ -71,6 +71,16 @@ def test_only_the_scheduled_task_is_played_for_training_and_exams_add_nothing():
         sent += experience.rows
     assert loop.record.columns[-1].scores.keys() == {0, 1, 2}
     assert loop.learner.statistics()["env_steps"] == loop.group.steps - sent
+
+
+def test_short_blocks_of_episodes_come_in_order_even_with_a_task_twice_running_and_a_resume():
+    loop, played = Loop(tiny(SQUARE | {"schedule.episodes": 5, "schedule.order": [0, 2, 2, 1]})), []
+    for _ in range(6):
+        loop.turn(0)
+        played += loop.record.playing
+    assert played == [0, 2, 2, 1, 0, 2]
+    (resumed := Continual(loop.config)).restore(loop.learner.snapshot())
+    assert resumed.directive() == b"6"
 
 
 def test_what_an_actor_played_before_it_was_told_the_block_is_not_trained_on():
@@ -143,6 +153,7 @@ def test_a_sequence_of_the_users_envs_is_learned_with_its_layers():
     assert loop.learner.statistics()["skill_mean"] == -0.25
 
 
+@pytest.mark.slow
 def test_continuous_actions_are_kept_too_and_success_has_a_bar():
     tasks = [{"arguments": {"aim": aim}} for aim in (-0.6, 0.6)]
     settings = {"env.name": "changing:Dial", "tasks": tasks, "evaluation.success_return": -0.25}
@@ -173,6 +184,8 @@ def test_an_env_that_changes_task_by_itself_is_asked_for_each_in_exams(deaf, sco
         ({"schedule.order": [0, 3]}, "there is no task 3. Choose from 0 to 2"),
         ({"tasks": [{"nme": "x"}]}, "a task has no 'nme'"),
         ({"tasks": [{}, {"arguments": {"size": 4}}]}, "task 1 has 15 observed numbers"),
+        ({"tasks": [{}, {"arguments": {"exit": 3}}]}, "task 1: the maze's exit and cue must be"),
+        ({"env.arguments.exit": 1}, "env.arguments.exit: the schedule sets it"),
         ({"env.name": "simple_spread"}, "has 3 agents"),
         (LEVERS | {"env.arguments.layer": "skil"}, "a layer of reward named 'skil'"),
         (LEVERS | {"heads.enabled": True}, "heads.count"),

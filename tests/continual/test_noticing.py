@@ -6,6 +6,7 @@ import pytest
 from changing import tiny
 from volley.continual.appetite import Appetite
 from volley.continual.config import Drift, Exploration
+from volley.continual.diary import Diary
 from volley.continual.drift import Detector
 from volley.continual.record import Column, Record
 from volley.continual.recovery import Watch
@@ -77,6 +78,15 @@ def test_a_fallen_or_uncertain_task_gets_more_of_the_old_samples():
     assert reflection.shares([0, 1, 2, 3])[2] == pytest.approx(2**0.5)
 
 
+def test_the_timeline_names_an_uncertain_task_once_in_a_block():
+    reflection = Reflection(tiny(), len)
+    for playing in 2, 3:
+        reflection.play([playing])
+        for most in 0, 1, 0, 1:
+            reflection.rank({0: 0.1, 1: 0.1, most: 0.2})
+    assert [e.task for e in reflection.record.events if e.kind == "uncertainty"] == [0, 1, 0, 1]
+
+
 def test_with_those_parts_off_all_old_tasks_are_alike():
     reflection = Reflection(tiny({"recovery.enabled": False, "ensemble.enabled": False}), len)
     for score in 0.96, 0.71:
@@ -94,6 +104,7 @@ def test_the_figures_are_those_of_a_hand_calculation():
     assert record.figures() == pytest.approx(expected)
     assert record.matrix().success == [[1.0, 0.6, 0.5], [None, 0.8, 0.7], [None, None, 0.9]]
     assert record.until(2).figures()["forgetting"] == pytest.approx(0.2)
+    assert record.until(1).figures()["forgetting"] is None  # one column cannot show it
 
 
 def test_a_long_record_stays_bounded_and_keeps_each_best_and_each_alarm():
@@ -109,13 +120,14 @@ def test_a_long_record_stays_bounded_and_keeps_each_best_and_each_alarm():
 def test_each_task_comes_once_in_equal_blocks_and_then_the_first_again():
     schedule = Schedule(tiny({"env.arguments.exits": 5}))
     moments = [0, 0.16, 0.17, 0.34, 0.5, 0.67, 0.83, 0.84, 1, 7]
-    played = [schedule.stages(schedule.block(progress, 0)) for progress in moments]
+    played = [schedule.stages(schedule.block(progress)) for progress in moments]
     assert played == [[0], [0], [1], [2], [3], [4], [4], [0], [0], [0]]
 
 
 def test_the_exit_can_move_every_so_many_episodes_instead():
-    schedule = Schedule(tiny({"schedule.episodes": 300}))
-    played = [
-        schedule.stages(schedule.block(0, episodes)) for episodes in (299, 300, 899, 900, 1200)
-    ]
-    assert played == [[0], [1], [2], [0], [1]]
+    schedule, played = Schedule(tiny({"schedule.episodes": 300})), []
+    # The third is from an actor that has yet to move on, and the fourth is three blocks long.
+    for block, episodes in (0, 299), (0, 1), (0, 400), (1, 900), (2, 300):
+        schedule.count(Diary(block=block, episodes=[(0, 0, False)] * episodes))
+        played += schedule.stages(schedule.block(0))
+    assert played == [0, 1, 1, 2, 0]

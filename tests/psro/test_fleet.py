@@ -1,17 +1,22 @@
+import json
 import os
 import signal
 
 import numpy as np
 import pytest
 
-from harness import config_of, volley_json
-from populations import KUHN, trained
+from harness import config_of, free_address, volley_json
+from populations import KUHN, QUICK, manuals_game, trained
+from volley.config.recipe import read_recipe
 from volley.envs.frame import ACTING
+from volley.fleet.opening import open_run
 from volley.ppo.rollout import Rollout
 from volley.psro import jobs
 from volley.psro.cast import Mixture
+from volley.psro.games.users import users_game
 from volley.psro.oracles.rollouts import Rollouts, Task
 from volley.psro.reading.overview import population_of
+from volley.store.run import RunFolder
 
 CALLER = 'def act(obs):\n    return "call"\n'
 
@@ -55,3 +60,34 @@ def test_a_live_fleet_outlasts_a_killed_actor_and_takes_in_a_users_policy(launch
     fleet.process.terminate()
     assert fleet.exit_code() == 0
     assert population_of(fleet.run).find(added["name"]).source == CALLER
+
+
+def test_a_run_keeps_its_users_game_and_needs_the_file_no_more(command, tmp_path):
+    path, run = manuals_game(tmp_path), tmp_path / "run"
+    path.write_text(source := path.read_text() + "print('loaded')\n")
+    settings = QUICK | {"game": path, "loop.screening": 4, "loop.episodes": 4, "search.episodes": 2}
+    train = ["train", "psro-adversary", "--json", *(f"--set={k}={v}" for k, v in settings.items())]
+    assert command(*train, "--run", run, "--set=loop.rounds=1")[0] == 0
+
+    path.write_text(source.replace("stake = 2", "stake = 3"))
+    for flags in (["--run", run], ["--run", tmp_path / "next", "--from", run]):
+        code, _, err = command(*train, *flags)
+        assert (code, "is not the game that" in err) == (2, True)
+
+    path.unlink()
+    users_game.cache_clear()
+    code, out, _ = command(*train, "--run", run, "--set=loop.rounds=2")
+    assert (code, json.loads(out)["statistics"]["rounds"]) == (0, 2)
+    assert RunFolder(run).config().game_source == source
+
+
+@pytest.mark.slow
+def test_an_actor_gets_a_users_game_from_its_learner(launch, tmp_path):
+    path, address = manuals_game(tmp_path), free_address()
+    settings = QUICK | {"game": str(path), "loop.rounds": 1}
+    os.close(open_run(read_recipe("psro-adversary", settings), tmp_path / "run").lock)
+    path.unlink()
+    learner = launch("learner", tmp_path / "run", "--bind", address)
+    launch("actor", "--connect", address)
+    assert learner.exit_code() == 0
+    assert population_of(learner.run).record.valid == {"program search": 2}

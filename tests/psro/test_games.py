@@ -8,7 +8,7 @@ from harness import config_of
 from populations import kuhn, manuals_game, odds_of, with_policies
 from volley.errors import BadInput
 from volley.psro.cast import Cast, Mixture
-from volley.psro.games import load_game
+from volley.psro.games import built_in
 from volley.psro.games.roshambo import against_bots
 from volley.psro.matches import ILLEGAL, Watched, mean_and_error, play
 
@@ -32,14 +32,14 @@ def duel(config, own, other, count, side=0, watched=False):
 
 @pytest.mark.parametrize(("source", "known"), [(RANDOM, 4.7472), (PASSIVE, 2.0)])
 def test_leducs_nash_conv_is_the_published_one(source, known):
-    tree = load_game("leduc").tree
+    tree = built_in("leduc").tree
     odds = odds_of(config_of({}, "psro-leduc"), source, tree.seen)
     assert tree.openspiel_nash_conv(odds) == pytest.approx(known, abs=1e-4)
     assert tree.nash_conv(tree.plans(odds[None])[0]) == pytest.approx(known, abs=1e-4)
 
 
 def test_exact_payoffs_are_openspiels_and_those_of_real_hands():
-    game = pyspiel.load_game("kuhn_poker")
+    game = pyspiel.built_in("kuhn_poker")
     bold, chance = TabularPolicy(game), UniformRandomPolicy(game)
     bold.action_probability_array[:] = [0, 1]
     root = game.new_initial_state()
@@ -51,7 +51,7 @@ def test_exact_payoffs_are_openspiels_and_those_of_real_hands():
 
 
 def test_a_mixture_is_played_as_one_policy_with_the_same_payoffs():
-    tree = load_game("kuhn").tree
+    tree = built_in("kuhn").tree
     plans = tree.plans(np.array([odds_of(kuhn(), s, tree.seen) for s in (BOLD, PASSIVE, RANDOM)]))
     mixed = np.array([0.2, 0.5, 0.3]) @ plans
     np.testing.assert_allclose(tree.plans(tree.behaviour(mixed)[None])[0], mixed, atol=1e-12)
@@ -59,7 +59,7 @@ def test_a_mixture_is_played_as_one_policy_with_the_same_payoffs():
 
 def test_a_poker_policy_sees_no_more_than_its_information_state():
     # 3 cards x 6 points of betting, and then x 3 public cards x 5 ways to get there.
-    assert load_game("leduc").tree.seen.shape[1] == 18 + 18 * 3 * 5
+    assert built_in("leduc").tree.seen.shape[1] == 18 + 18 * 3 * 5
 
 
 def test_an_illegal_action_loses_the_match():
@@ -92,7 +92,7 @@ def test_the_bots_are_played_by_their_own_rules(monkeypatch):
 def test_the_adversarys_fields_lead_to_what_they_name():
     config, stay = config_of({}, "psro-adversary"), always('"stay"')
     outcome, team = duel(config, always("obs.goal"), stay, 50, side=1, watched=True)
-    side, seen = load_game("adversary").sides[1], team.record()[0]
+    side, seen = built_in("adversary").sides[1], team.record()[0]
     first, last = (seen[:, seen[0] == step] for step in (0, 24))
     assert (
         last[side.columns["goal_distance"]].mean()
@@ -101,7 +101,7 @@ def test_the_adversarys_fields_lead_to_what_they_name():
     )
     threat = first[side.columns["goal_threat"], :50]
     np.testing.assert_allclose(outcome.payoffs[:, 1], -25 * threat, atol=0.02)
-    assert not any("goal" in field.name for field in load_game("adversary").sides[0].fields)
+    assert not any("goal" in field.name for field in built_in("adversary").sides[0].fields)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +115,9 @@ def test_the_adversarys_fields_lead_to_what_they_name():
         ("return 1, -1", "return 1, 1", "need ZERO_SUM = False"),
         ("def play(rng):", "def play(rng)", "expected ':'"),
         ("LOSS =", "ZERO_SUM = False\nLOSS =", "is for zero-sum games"),
+        ("range(1, 7)", "[0.5, 1.5]", "write die as"),
+        ("dice, stake =", "raise SystemExit('no')\n    dice, stake =", r"line \d+: SystemExit"),
+        ("def play(rng):", "SIDES = ['a', 'b']\ndef play(rng):\n    return 0, 0", "never had a"),
         ("SOMETIMES_ILLEGAL", "UNUSED", "list it in SOMETIMES_ILLEGAL"),
     ],
 )

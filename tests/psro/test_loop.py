@@ -5,7 +5,7 @@ from harness import config_of
 from populations import QUICK, drive, kuhn, manuals_game, with_policies
 from volley.psro import loop, selection, solvers
 from volley.psro.config import Selection
-from volley.psro.games import load_game
+from volley.psro.games import built_in
 from volley.psro.matches import probes
 from volley.psro.oracles.search import SearchOracle
 from volley.psro.population import Population
@@ -148,7 +148,7 @@ def test_a_users_game_is_learned(tmp_path):
 
 def test_distilling_finds_a_rule_that_follows_a_field():
     source = "def act(obs):\n    return obs.goal\n"
-    side, seen = load_game("adversary").sides[1], probes(load_game("adversary"), 1)
+    side, seen = built_in("adversary").sides[1], probes(built_in("adversary"), 1)
     fit = Fit(side, seen, np.eye(5)[seen[side.columns["goal"]].astype(int)], np.ones(seen.shape[1]))
     assert print_table(side, fit.table(4)) == source
     population, _ = with_policies(

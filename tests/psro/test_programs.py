@@ -7,7 +7,7 @@ from harness import config_of
 from populations import executed, kuhn, odds_of
 from volley.psro.cast import interpreted
 from volley.psro.config import Search
-from volley.psro.games import load_game
+from volley.psro.games import built_in
 from volley.psro.matches import probes
 from volley.psro.oracles.mutation import Hint, Mutator
 from volley.psro.programs.blend import enclosed, print_blend
@@ -36,7 +36,7 @@ def mutants(side, seen, count):
 
 @pytest.mark.parametrize(("name", "number"), SIDES)
 def test_a_table_and_its_printed_python_act_alike(name, number):
-    game = load_game(name)
+    game = built_in(name)
     side, seen = game.sides[number], probes(game, number)
     tables = mutants(side, seen, 12)
     assert max(map(len, tables)) > 5
@@ -59,7 +59,7 @@ def act(obs):
     else:
         return {"fold": 0.5, "raise": 0.5}
 '''
-    game = load_game("leduc")
+    game = built_in("leduc")
     side, seen = game.sides[0], game.tree.seen
     np.testing.assert_allclose(
         interpreted(side, source).decide(seen).odds, executed(source, side, seen)
@@ -80,13 +80,13 @@ def act(obs):
     ],
 )
 def test_anything_more_than_a_table_is_not_taken_for_one(change):
-    side = load_game("kuhn").sides[0]
+    side = built_in("kuhn").sides[0]
     assert interpreted(side, RAISE_KINGS)
     assert not interpreted(side, RAISE_KINGS.replace(*change))
 
 
 def test_a_net_and_its_printed_python_act_alike():
-    game, rng = load_game("leduc"), np.random.default_rng(0)
+    game, rng = built_in("leduc"), np.random.default_rng(0)
     side, seen = game.sides[0], game.tree.seen[:, ::9]
     source = print_net(side, [rng.normal(size=(4, len(inputs(side)) + 1)), rng.normal(size=(3, 5))])
     np.testing.assert_allclose(
@@ -97,7 +97,7 @@ def test_a_net_and_its_printed_python_act_alike():
 
 
 def test_a_blend_averages_its_parts_at_each_decision():
-    game = load_game("kuhn")
+    game = built_in("kuhn")
     side, seen = game.sides[0], game.tree.seen
     inner = print_blend([(0.5, RAISE_KINGS), (0.5, 'def act(obs):\n    return "call"\n')])
     source = print_blend([(0.4, inner), (0.6, RAISE_KINGS)])

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from volley.plugin import Array
 from volley.psro.config import Config
-from volley.psro.games import load_game
 from volley.psro.games.base import Side
 from volley.psro.programs.blend import Blend, read_blend
 from volley.psro.programs.net import Net, read_net
@@ -52,7 +51,7 @@ def interpreted(side: Side, source: str) -> Player | None:
 
 def problem_of(config: Config, side: int, source: str) -> str:
     """What can be said against a program before it plays, if anything."""
-    game = load_game(config.game)
+    game = config.load_game()
     if interpreted(game.sides[side], source):
         return ""
     return problem_in(source, exact=game.tree is not None)
@@ -88,7 +87,7 @@ class Cast(ExitStack):
     def __init__(self, config: Config, rng: np.random.Generator, *, trace: bool = False) -> None:
         """Code tells which of its rules decided only with `trace`."""
         super().__init__()
-        self.game, self.rng = load_game(config.game), rng
+        self.game, self.rng = config.load_game(), rng
         self._limits, self._trace = config.sandbox, trace
         self._boxed: list[tuple[str, Player]] = []
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -11,6 +11,10 @@ from volley.config.schema import RunConfig, Section, Signature
 from volley.envs.spec import Kind, Spec
 from volley.errors import BadInput
 from volley.ppo.config import Net, PpoConfig, Training
+from volley.psro.sources import read_source
+
+if TYPE_CHECKING:
+    from volley.psro.games.base import Game
 
 Solver = Literal["nash", "replicator", "uniform"]
 
@@ -89,14 +93,16 @@ class Config(RunConfig):
     FIXED: ClassVar[tuple[str, ...]] = (
         *RunConfig.FIXED,
         "game",
+        "game_source",
         "spec",
         "ppo.width",
         "ppo.optimizer",
     )
-    DERIVED: ClassVar[tuple[str, ...]] = ("spec",)
+    DERIVED: ClassVar[tuple[str, ...]] = ("game_source", "spec")
     ON_POLICY: ClassVar[bool] = True
 
     game: str
+    game_source: str = ""  # of a user's file, which actors and later starts need not have
     oracle: Literal["search", "llm", "ppo"] = "search"
     loop: Loop = Loop()
     selection: Selection = Selection()
@@ -112,29 +118,49 @@ class Config(RunConfig):
             raise ValueError('oracle = "llm" needs both llm.url and llm.model')
         return self
 
+    def load_game(self) -> "Game":
+        if self.game.endswith(".py"):
+            from volley.psro.games.users import users_game
+
+            return users_game(self.game, self.game_source)
+        from volley.psro.games import built_in
+
+        return built_in(self.game)
+
+    def _game_source(self, folder: Path | None) -> str:
+        """A run keeps the text that it began with, and goes on without the file."""
+        if not self.game.endswith(".py"):
+            return ""
+        beside = folder and (folder / self.game).is_file()
+        path = Path(folder or "" if beside else "", self.game)
+        if not self.game_source:
+            return read_source(path)
+        if path.is_file() and read_source(path) != self.game_source:
+            raise BadInput(
+                f"{path} is not the game that this run began with. Give --run a new folder, "
+                "or move that file away to go on with the run's own copy."
+            )
+        return self.game_source
+
     def completed(self, folder: Path | None) -> Self:
         """Loads the game, to check it and to find the shapes of a net that plays it."""
-        from volley.psro.games import load_game
         from volley.psro.matches import probes
         from volley.psro.programs.net import inputs
 
-        name = self.game
-        if name.endswith(".py"):
-            beside = folder and (folder / name).is_file()
-            name = str(Path(folder or "" if beside else "", name).resolve())
-        game = load_game(name)
+        config = self.model_copy(update={"game_source": self._game_source(folder)})
+        game = config.load_game()
         if self.loop.solver == "nash" and not game.zero_sum:
             raise BadInput(
                 f'loop.solver = "nash" is for zero-sum games, which {game.name} is not. '
                 'Choose "replicator" or "uniform".'
             )
-        if name.endswith(".py"):
-            probes(game, 0)  # plays it, so that its mistakes show before a run is made
+        for side in range(len(game.sides)) if config.game_source else ():
+            probes(game, side)  # plays it, so that its mistakes show before a run is made
         width = max(len(inputs(side)) for side in game.sides)
         options = max(len(side.actions) for side in game.sides)
         kind = Kind(name="policy", observation=width, choices=[options])
         spec = Spec(agents=["policy"], kinds=[kind], masked=True)
-        return self.model_copy(update={"game": name, "spec": spec})
+        return config.model_copy(update={"spec": spec})
 
     def neural(self) -> PpoConfig:
         """This run as `volley.ppo` sees it."""
@@ -153,5 +179,8 @@ class Config(RunConfig):
         return self.neural().fits(games, rows, sizes) if sizes else rows == 0
 
     def check_origin(self, origin: Self) -> None:
-        if origin.game != self.game:
+        if self.game_source and origin.game_source:
+            if origin.game_source != self.game_source:
+                raise BadInput(f"--from: {self.game} is not the game that that run began with.")
+        elif origin.game != self.game:
             raise BadInput(f"--from: that run plays {origin.game}, and this one {self.game}.")

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from volley.errors import BadInput
 from volley.plugin import Array
 from volley.psro.games.base import Game, Side, Turn
 from volley.psro.programs.player import BROKEN, Decisions, Player, draw
@@ -106,6 +107,8 @@ class Watched(Player):
         return decisions
 
     def record(self) -> tuple[Array, Decisions]:
+        if not self._kept:
+            raise BadInput("In the matches that were played, a side never had a decision to make.")
         seen, odds, rules = map(np.concatenate, zip(*self._kept, strict=True))
         return seen.T, Decisions(odds, rules)
 

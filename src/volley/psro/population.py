@@ -13,7 +13,6 @@ from volley.plugin import Array, Snapshot
 from volley.psro import solvers
 from volley.psro.cast import Mixture, apportion
 from volley.psro.config import Config
-from volley.psro.games import load_game
 from volley.psro.jobs import MOST_PROGRAMS, Audit
 from volley.store.checkpoints import load_checkpoint
 
@@ -63,7 +62,7 @@ class Population:
     """Matrices are `[policy, opponent]`, over the members of all sides in their order."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.game, self.record = config, load_game(config.game), Record()
+        self.config, self.game, self.record = config, config.load_game(), Record()
         self.behaviours: dict[str, Array] = {}  # by name: the odds on each probe
         self._moments = np.zeros((3, 0, 0))  # the count of payoffs, their sum, and their squares'
 

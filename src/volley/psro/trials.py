@@ -5,7 +5,6 @@ import numpy as np
 from volley.plugin import Array
 from volley.psro.cast import Cast
 from volley.psro.config import Config
-from volley.psro.games import load_game
 from volley.psro.games.base import Side
 from volley.psro.jobs import Audit, Flag, Meet, Report, Result, Screen
 from volley.psro.matches import (
@@ -25,7 +24,7 @@ _ALWAYS = 0.999
 
 
 def screen(config: Config, order: Screen, rng: np.random.Generator) -> Result:
-    game, count = load_game(config.game), config.loop.screening
+    game, count = config.load_game(), config.loop.screening
     side, seen = order.side, probes(game, order.side)
     probed = [_probe(config, side, source) for source in order.sources]
     faults = [faults_in(decisions) for decisions, _, _ in probed]
@@ -61,7 +60,7 @@ def screen(config: Config, order: Screen, rng: np.random.Generator) -> Result:
 
 def _probe(config: Config, side: int, source: str) -> tuple[Decisions, bool, str]:
     """Its decisions on the probes, taken as one match; whether they repeat; and its error."""
-    seen, tries = probes(load_game(config.game), side), []
+    seen, tries = probes(config.load_game(), side), []
     for _ in range(2):
         with Cast(config, np.random.default_rng(0)) as cast:
             tries.append(cast.player(side, source).decide(seen, np.zeros(seen.shape[1], int)))
@@ -101,7 +100,7 @@ def _audit(
 
 
 def meet(config: Config, order: Meet, rng: np.random.Generator) -> Result:
-    game, count = load_game(config.game), config.loop.episodes
+    game, count = config.load_game(), config.loop.episodes
     mine, theirs = np.array(order.pairs).repeat(count, axis=0).T
     with Cast(config, rng) as cast:
         own = cast.lineup(order.side, order.own, mine)

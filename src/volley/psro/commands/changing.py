@@ -4,7 +4,6 @@ import os
 import shlex
 import subprocess
 import sys
-from importlib.util import decode_source
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,25 +12,13 @@ from typer import Argument, Typer
 from volley.errors import BadInput
 from volley.flags import Folder, Json
 from volley.psro.commands import Name, SideName, say
+from volley.psro.sources import read_source
 from volley.store.run import RunFolder
 
 if TYPE_CHECKING:
     from volley.psro.oracles import Draft
 
 commands = Typer()
-
-_LARGEST_FILE = 1 << 20
-
-
-def _read(path: Path) -> str:
-    try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise BadInput(f"{path} is over 1 MB, too large to be a policy.")
-        return decode_source(path.read_bytes())
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}.") from None
-    except (SyntaxError, UnicodeDecodeError):
-        raise BadInput(f"{path} is not UTF-8, which Python requires. Save it as UTF-8.") from None
 
 
 def _score(run: RunFolder, draft: "Draft", *, as_json: bool) -> None:
@@ -64,7 +51,7 @@ def add(
     from volley.psro.reading.overview import population_of
 
     population = population_of(RunFolder(run))
-    _score(RunFolder(run), written(population, _read(file), side=side), as_json=as_json)
+    _score(RunFolder(run), written(population, read_source(file), side=side), as_json=as_json)
 
 
 @commands.command()
@@ -86,7 +73,7 @@ def edit(run: Folder, name: Name, as_json: Json = False) -> None:
             f"The editor {editor!r} failed. Set EDITOR, or use `volley psro add`."
         ) from None
     try:
-        _score(folder, written(population, _read(copy), parent=member.name), as_json=as_json)
+        _score(folder, written(population, read_source(copy), parent=member.name), as_json=as_json)
     except BadInput as error:
         raise BadInput(
             f"{error} Your edit is kept in {copy}, and this command reopens it."

@@ -1,4 +1,4 @@
-"""The games, by name: Volley's own, and a user's file."""
+"""The games: Volley's own by name, and a user's from the text of its file."""
 
 from functools import cache
 from importlib import import_module
@@ -10,12 +10,11 @@ _BUILT_IN = {"rps": "rps", "leduc": "poker", "kuhn": "poker", "adversary": "adve
 
 
 @cache
-def load_game(name: str) -> Game:
-    module = "users" if name.endswith(".py") else _BUILT_IN.get(name)
-    if module is None:
+def built_in(name: str) -> Game:
+    if name not in _BUILT_IN:
         raise BadInput(
             f"game: there is no {name!r}. Choose from {', '.join(_BUILT_IN)}, "
             "or give the path of your own .py file."
         )
-    game: Game = import_module(f"{__name__}.{module}").make(name)
+    game: Game = import_module(f"{__name__}.{_BUILT_IN[name]}").make(name)
     return game

@@ -3,15 +3,17 @@
 import keyword
 import math
 import random
-import runpy
+import sys
 import traceback
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic import Field as Limits
 
 from volley.errors import BadInput
@@ -20,7 +22,7 @@ from volley.psro.games.base import LEGAL, Field, Game, Play, Side, Turn
 
 _MOST_MOVES = 100_000
 _Names = Annotated[list[str], Limits(min_length=2, max_length=32)]
-_VALUES = TypeAdapter(Annotated[list[str | bool | int | None], Limits(min_length=1)])
+_MODULE = "volley_game"
 
 
 class _Declared(BaseModel):
@@ -42,7 +44,8 @@ def _field(name: str, entry: object) -> Field:
         raise ValueError(f"OBSERVATION: {name!r} cannot be the name of a field")
     match entry:
         case (str(meaning), list(values)) if values:
-            return Field(name, meaning, tuple(_VALUES.validate_python(values)))
+            if all(isinstance(value, str | int | None) for value in values):
+                return Field(name, meaning, tuple(values))
         case (str(meaning), range() as span) if len(span) > 1:
             return Field(
                 name, meaning, low=min(span[0], span[-1]), high=max(span[0], span[-1]), whole=True
@@ -50,8 +53,8 @@ def _field(name: str, entry: object) -> Field:
         case (str(meaning), (int(low) | float(low), int(high) | float(high))) if low < high:
             return Field(name, meaning, low=low, high=high)
     raise ValueError(
-        f'OBSERVATION: write {name} as ("its meaning", VALUES), where VALUES is a list, a range() '
-        "of whole numbers, or a tuple (low, high)"
+        f'OBSERVATION: write {name} as ("its meaning", VALUES), where VALUES is a range(), a tuple '
+        "(low, high) of reals, or a list of strings, whole numbers, booleans and None"
     )
 
 
@@ -69,12 +72,14 @@ def _side(name: str, declared: _Declared) -> Side:
 
 
 class UsersGame(Game):
-    def __init__(self, path: Path) -> None:
-        self._path, self.name = path, path.stem
-        if not path.is_file():
-            raise BadInput(f"game: there is no file {path}.")
+    def __init__(self, path: str, source: str) -> None:
+        """`path` only names it: the file need not be on this machine."""
+        self._path, self.name = path, Path(path).stem
+        sys.modules[_MODULE] = module = ModuleType(_MODULE)  # where a dataclass looks itself up
+        names = vars(module)
+        names["print"] = partial(print, file=sys.stderr)  # so that it does not spoil `--json`
         with self._explained():
-            names = runpy.run_path(str(path))
+            exec(compile(source, path, "exec"), names)
             declared = _Declared.model_validate(names)
             self.rules, self.zero_sum = declared.RULES.strip(), declared.ZERO_SUM
             self.sides = tuple(_side(name, declared) for name in dict.fromkeys(declared.SIDES))
@@ -91,9 +96,9 @@ class UsersGame(Game):
             raise BadInput(
                 f"{self._path}: {': '.join([*map(str, first['loc'][:1]), first['msg']])}."
             ) from None
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno for frame in frames if frame.filename == str(self._path)]
+            lines = [frame.lineno for frame in frames if frame.filename == self._path]
             where = f", line {lines[-1]}: {type(error).__name__}" if lines else ""
             raise BadInput(f"{self._path}{where}: {error}.") from None
 
@@ -147,5 +152,6 @@ class UsersGame(Game):
         raise BadInput(f"{self._path}: a match has not ended after {_MOST_MOVES:,} moves.")
 
 
-def make(name: str) -> Game:
-    return UsersGame(Path(name))
+@cache
+def users_game(path: str, source: str) -> Game:
+    return UsersGame(path, source)

@@ -9,7 +9,6 @@ import numpy as np
 from volley.plugin import Array
 from volley.psro.cast import Cast
 from volley.psro.config import Config
-from volley.psro.games import load_game
 from volley.psro.jobs import Climb, Result
 from volley.psro.matches import Played, Watched, fresh_seeds, leaving, play
 from volley.psro.oracles.mutation import Hint, Mutator
@@ -34,7 +33,7 @@ class _Sampled:
 
     def __init__(self, config: Config, order: Climb, rng: np.random.Generator) -> None:
         self._config, self._order, self._rng = config, order, rng
-        self._game = load_game(config.game)
+        self._game = config.load_game()
         self._side = self._game.sides[order.side]
         with Cast(config, rng) as cast:
             owners = np.arange(len(order.parents)).repeat(_WATCHED)
@@ -65,7 +64,7 @@ class _Exact:
     exact = True
 
     def __init__(self, config: Config, tree: "Tree", order: Climb, rng: np.random.Generator):
-        self._tree, self._side, self._rng = tree, load_game(config.game).sides[0], rng
+        self._tree, self._side, self._rng = tree, config.load_game().sides[0], rng
         self._gains = tree.gains(tree.plans(np.array([order.opponents.odds]))[0])
         self._rows = tree.seen.T.tolist()
         self._trembling = _TREMBLE * legal_odds(np.ones(1), tree.legal)
@@ -112,7 +111,7 @@ class _Exact:
 
 
 def climb(config: Config, order: Climb, rng: np.random.Generator) -> Result:
-    game, limits = load_game(config.game), config.search
+    game, limits = config.load_game(), config.search
     side, mutants = game.sides[order.side], limits.mutants
     judge = _Exact(config, game.tree, order, rng) if game.tree else _Sampled(config, order, rng)
     mutator = Mutator(side, limits, random.Random(int(rng.integers(1 << 62))))

@@ -8,7 +8,6 @@ from volley.ppo.intake import Batch, Intake
 from volley.ppo.update import Ppo
 from volley.psro import jobs
 from volley.psro.config import Config
-from volley.psro.games import load_game
 from volley.psro.games.base import Side
 from volley.psro.jobs import Work
 from volley.psro.oracles import Draft, Oracle
@@ -22,7 +21,7 @@ ORIGIN = "PPO"
 class NeuralOracle(Oracle):
     def __init__(self, config: Config) -> None:
         self._config, self._intake = config, Intake(config.neural())
-        self._nets = [Ppo(config.neural()) for _ in load_game(config.game).sides]
+        self._nets = [Ppo(config.neural()) for _ in config.load_game().sides]
         self._side = 0  # whose net is published
         self._directive = b""
         self._losses: dict[str, float] | None = None

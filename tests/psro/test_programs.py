@@ -126,9 +126,10 @@ def test_an_enclosed_program_keeps_its_variables_to_itself():
         ("def play(obs): pass", "no function `act(obs)`"),
         ("def act(obs, history): pass", "takes 2 arguments"),
         ("x = " + "1+" * 15000 + "1", "cannot be parsed"),
+        ("def act(obs):\n if 0: pass\n" + " elif 0: pass\n" * 600, "nested too deeply"),
         ("#" * 40_000, "40,000 characters"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_the_check_names_what_is_wrong(source, problem):
     assert problem in problem_in(source, exact=True)

@@ -2,12 +2,15 @@
 
 import shutil
 import socket
+import subprocess
+import sys
 
 import numpy as np
+import psutil
 import pytest
 
-from harness import config_of
-from populations import kuhn, with_policies
+from harness import config_of, until
+from populations import kuhn, odds_of, with_policies
 from volley.psro.cast import Cast
 from volley.psro.matches import ERROR, play
 from volley.psro.sandbox import boxes, walls
@@ -111,6 +114,40 @@ def test_sandboxes_stay_warm_and_no_two_seats_share_one(kind, monkeypatch):
         with Cast(kuhn(sandbox__kind=kind), rng) as cast:
             play(cast.game, 0, cast.player(0, CALLER), cast.player(0, CALLER), np.arange(50), rng)
     assert len(started) == 2
+
+
+def runners(memory_mb):
+    """The processes of sandboxes with that limit, which no other test uses."""
+    every = psutil.process_iter(["cmdline"])
+    return [each for each in every if (each.info["cmdline"] or [""])[-1] == str(memory_mb << 20)]
+
+
+def test_a_sandbox_that_was_ended_while_idle_is_replaced(kind):
+    config = kuhn(sandbox__kind=kind)
+    seen = config.load_game().tree.seen
+    before = odds_of(config, CALLER, seen)
+    ((_, box),) = boxes._idle
+    box._wall.line.shutdown(socket.SHUT_WR)
+    until(lambda: not box.quiet())
+    assert odds_of(config, CALLER, seen).tolist() == before.tolist() == [[0, 1, 0]] * 12
+
+
+def test_a_spinning_policy_does_not_outlive_a_killed_actor(kind):
+    script = f"""
+from volley.psro.config import Sandbox
+from volley.psro.sandbox.boxes import start
+box = start(Sandbox(kind={kind!r}, memory_mb=251))
+source = "import os\\nos.write(1, b'spinning\\\\n')\\nwhile True: pass"
+question = dict(source=source, seed=0, spare=300, seconds=0, rows=[(0, dict())], trace=False)
+print(box.ask(question, seconds=60, most_bytes=99).decode(), flush=True)
+input()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as actor:
+        assert actor.stdout.readline() == b"spinning\n"
+        assert runners(251)
+        actor.kill()
+    until(lambda: not runners(251))
 
 
 def test_variables_last_for_one_match(kind):

@@ -2,6 +2,8 @@
 
 import atexit
 import json
+import select
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +14,7 @@ from volley.psro.config import Sandbox
 from volley.psro.sandbox.walls import WALLS, Unavailable, Wall
 
 _START_SECONDS = 30.0
-_MOST_IDLE = 24
+_MOST_IDLE = 32  # a job's programs, of both seats
 
 
 class Stopped(Exception):
@@ -35,9 +37,12 @@ class Box:
             if after:
                 line.sendall(after)
             while not heard.endswith(b"\n") and (piece := self._wall.receive()):
-                if len(heard := heard + piece) > most_bytes:
+                heard += piece
+                if len(heard) > most_bytes:
                     raise self.stop("it wrote too much")
-                line.settimeout(max(deadline - time.monotonic(), 1e-3))
+                if (left := deadline - time.monotonic()) <= 0 and not heard.endswith(b"\n"):
+                    raise TimeoutError
+                line.settimeout(max(left, 1e-3))
         except TimeoutError:
             raise self.stop("it did not answer in time") from None
         except OSError:
@@ -49,6 +54,12 @@ class Box:
         if not (heard := self.hear(seconds=seconds, most_bytes=most_bytes, after=line)):
             raise self.stop("it used up its CPU time, or crashed")
         return heard
+
+    def quiet(self) -> bool:
+        """Whether it has neither ended nor written since its last answer."""
+        poll = select.poll()
+        poll.register(self._wall.line, select.POLLIN)
+        return not poll.poll(0)
 
     def stop(self, reason: str = "") -> Stopped:
         if self.alive:
@@ -77,23 +88,35 @@ def start(settings: Sandbox) -> Box:
 
 
 _idle: list[tuple[tuple[Sandbox, str], Box]] = []
+_lock = threading.Lock()  # jobs and PPO's rollouts play on different threads
+
+
+def _take(key: tuple[Sandbox, str]) -> Box | None:
+    """A box that was ended from outside while it was idle is not its program's failure."""
+    with _lock:
+        for entry in [entry for entry in _idle if entry[0] == key]:
+            _idle.remove(entry)
+            if entry[1].quiet():
+                return entry[1]
+            entry[1].stop()
+    return None
 
 
 @contextmanager
 def warm(settings: Sandbox, source: str) -> Iterator[Box]:
     """No box ever holds a second program, which the first might spy on."""
     key = settings, source
-    place = next((index for index, (held, _) in enumerate(_idle) if held == key), None)
-    box = start(settings) if place is None else _idle.pop(place)[1]
+    box = _take(key) or start(settings)
     try:
         yield box
     except BaseException:
         box.stop()
         raise
-    if box.alive:
-        _idle.append((key, box))
-    while len(_idle) > _MOST_IDLE:
-        _idle.pop(0)[1].stop()
+    with _lock:
+        if box.alive:
+            _idle.append((key, box))
+        while len(_idle) > _MOST_IDLE:
+            _idle.pop(0)[1].stop()
 
 
 @atexit.register

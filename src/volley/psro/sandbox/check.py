@@ -3,6 +3,7 @@
 import ast
 
 LONGEST = 32_000  # characters
+_DEEPEST = 200  # so that whatever walks the tree later has the stack for it
 _IMPORTS = ("collections", "functools", "itertools", "math", "statistics")
 _NAMES = {"open", "exec", "eval", "compile", "input", "breakpoint", "globals", "locals", "vars"}
 
@@ -18,12 +19,14 @@ def problem_in(source: str, *, exact: bool) -> str:
         return f"it has {len(source):,} characters, and may have {LONGEST:,}"
     try:
         tree = ast.parse(source)
+        if _depth(tree) > _DEEPEST:
+            raise RecursionError
         compile(tree, "policy", "exec")
         ast.unparse(tree)  # as a blend and an export will
     except SyntaxError as error:
         return f"line {error.lineno or 1}: {error.msg}"
     except (ValueError, RecursionError, MemoryError) as error:
-        return f"it cannot be parsed: {error or 'it is nested too deeply'}"
+        return f"it cannot be parsed: {str(error) or 'it is nested too deeply'}"
     for node in ast.walk(tree):
         if problem := _problem_at(node, allowed_imports(exact=exact)):
             return f"line {getattr(node, 'lineno', 1)}: {problem}"
@@ -37,6 +40,13 @@ def problem_in(source: str, *, exact: bool) -> str:
 def act_of(tree: ast.Module) -> ast.FunctionDef | None:
     found = [s for s in tree.body if isinstance(s, ast.FunctionDef) and s.name == "act"]
     return found[-1] if found else None
+
+
+def _depth(tree: ast.AST) -> int:
+    level, depth = [tree], 0
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        depth += 1
+    return depth
 
 
 def _problem_at(node: ast.AST, imports: tuple[str, ...]) -> str:

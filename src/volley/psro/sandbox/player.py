@@ -37,7 +37,8 @@ class Boxed(Player):
         self._box, self._side, self._limits = box, side, limits
         self._remembers, self._trace = remembers, trace
         self._opening: dict[str, Any] = {"source": source, "seed": seed}
-        self._rules = {n: i for i, rule in enumerate(outline(source)) for n in rule.lines}
+        clauses = outline(source) if trace else []
+        self._rules = {line: n for n, clause in enumerate(clauses) for line in clause.lines}
         self._patience = self._most_patience = _GRACE_SECONDS + _SLOWDOWN * limits.seconds
 
     def decide(self, seen: Array, matches: Array | None = None, agent: int = 0) -> Decisions:

@@ -17,6 +17,12 @@ _NOBODY = "65534"
 _PYTHON = ("-S", "-s", "-B", "-c")
 _FRAME = struct.Struct(">BxxxI")  # Docker's header on each piece of output: its stream and length
 _CHUNK = 1 << 16
+# `env -i` drops the image's variables. The container ends with the runner, and also with its input,
+# which `cat` watches since a policy that spins never reads it.
+_START = """exec 3>&2 2>/dev/null
+{ cat; kill -9 $$; } | {
+    (exec env -i PYTHONHASHSEED=0 "$(command -v python3)" "$@" 2>&3 3>&-); kill -9 $$
+}"""
 
 
 class Unavailable(Exception):
@@ -80,17 +86,15 @@ class Container:
             import docker
         except ModuleNotFoundError:
             raise Unavailable("the `docker` package is not installed") from None
-        # The shell finds the image's Python, and `env -i` then drops the image's variables.
-        start = 'exec env -i PYTHONHASHSEED=0 "$(command -v python3)" "$@"'
         try:
             self._client = docker.from_env()
             self._container = self._client.containers.create(
                 settings.image,
-                ["-c", start, "sh", *_runner(settings)],
+                ["-c", _START, "sh", *_runner(settings)],
                 entrypoint="sh",
                 stdin_open=True,
                 auto_remove=True,
-                init=True,  # as process 1, the runner would ignore its timer's signal
+                init=True,  # as process 1, the shell could not be killed
                 user=f"{_NOBODY}:{_NOBODY}",
                 network_mode="none",
                 ipc_mode="none",

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from volley.psro.cast import Mixture
 
 Flag = Literal["idle", "fails", "illegal", "unrepeatable"]
+Moments = tuple[float, float, float]  # the count of some payoffs, their sum, and their squares'
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -66,7 +67,7 @@ class Result(Finite):
     refusal: str = ""
     sources: list[str] = []
     reports: list[Report] = []
-    payoffs: list[tuple[list[float], list[float]]] = []  # each pair's, for either policy
+    payoffs: list[tuple[Moments, Moments]] = []  # each pair's, for either policy
 
 
 Order = Climb | Screen | Meet

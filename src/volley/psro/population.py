@@ -13,7 +13,7 @@ from volley.plugin import Array, Snapshot
 from volley.psro import solvers
 from volley.psro.cast import Mixture, apportion
 from volley.psro.config import Config
-from volley.psro.jobs import MOST_PROGRAMS, Audit
+from volley.psro.jobs import MOST_PROGRAMS, Audit, Moments
 from volley.store.checkpoints import load_checkpoint
 
 FIRST, BY_HAND = "uniform play", "by hand"  # origins
@@ -64,7 +64,7 @@ class Population:
     def __init__(self, config: Config) -> None:
         self.config, self.game, self.record = config, config.load_game(), Record()
         self.behaviours: dict[str, Array] = {}  # by name: the odds on each probe
-        self._moments = np.zeros((3, 0, 0))  # the count of payoffs, their sum, and their squares'
+        self._moments = np.zeros((3, 0, 0))  # `Moments`, for each pair
 
     @classmethod
     def restored(cls, config: Config, snapshot: Snapshot) -> Self:
@@ -78,7 +78,7 @@ class Population:
     def saved_in(cls, folder: Path, config: Config) -> Self:
         saved = load_checkpoint(folder / "checkpoints")
         if not saved or not saved[0].values.get("members"):
-            raise BadInput(f"{folder} has no policies yet. Let it train for a few seconds first.")
+            raise BadInput(f"{folder} has saved no policies yet. Let it train for a round first.")
         return cls.restored(config, saved[0])
 
     def snapshot(self) -> Snapshot:
@@ -142,8 +142,8 @@ class Population:
     def refuse(self, refused: Refused) -> None:
         self.record.refused = [*self.record.refused[1 - _MOST_REFUSED :], refused]
 
-    def count(self, own: int, other: int, payoffs: list[float]) -> None:
-        self._moments[:, own, other] += len(payoffs), sum(payoffs), np.square(payoffs).sum()
+    def count(self, own: int, other: int, payoffs: Moments) -> None:
+        self._moments[:, own, other] += payoffs
 
     @property
     def counts(self) -> Array:

@@ -107,4 +107,5 @@ def meet(config: Config, order: Meet, rng: np.random.Generator) -> Result:
         other = cast.lineup(game.rival(order.side), order.others, theirs)
         outcome = play(game, order.side, own, other, fresh_seeds(len(mine), rng), rng)
     by_pair = outcome.payoffs.reshape(-1, count, 2)
-    return Result(payoffs=[(pair[:, 0].tolist(), pair[:, 1].tolist()) for pair in by_pair])
+    moments = np.stack([(by_pair**power).sum(1) for power in range(3)], -1)
+    return Result(payoffs=moments.tolist())

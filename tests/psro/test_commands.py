@@ -135,6 +135,7 @@ def test_a_run_resumes_and_another_starts_from_it(command, run, mine, tmp_path):
         (["what-if", "p0", "card=A"], "must be one of 'J', 'Q', 'K'"),
         (["what-if", "p0", "legal=jump"], "must list some of"),
         (["blend", "p0"], "two or more"),
+        (["blend", "p0", "p1", "p0.py:2"], "named twice"),
         (["blend", "p0:x", "p1"], "such as p0:0.7"),
         (["blend", "p0:-1", "p1"], "above 0"),
         (["add", "absent.py"], "No such file"),

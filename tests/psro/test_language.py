@@ -92,7 +92,7 @@ def test_a_request_is_a_chat_completion_with_the_key(endpoint):
 def test_retries_wait_as_long_as_the_server_asks(endpoint):
     date = formatdate(time.time() + 1000, usegmt=True)
     endpoint.script += [(429, {"Retry-After": "70"}, {}), (503, {"Retry-After": date}, {})]
-    endpoint.script += [(500, {}, {}), (200, {}, {"choices": []})]
+    endpoint.script += [(500, {"Retry-After": "inf"}, {}), (200, {}, {"choices": []})]
     assert "def act" in complete(endpoint.url, pauses := []).text
     assert pauses[0] == 70
     assert 1000 - PATIENCE < pauses[1] <= 1000

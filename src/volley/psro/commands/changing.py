@@ -93,9 +93,11 @@ def blend(
     from volley.psro.editing import blended
     from volley.psro.reading.overview import population_of
 
-    shares = {}
+    shares: dict[str, float] = {}
     for part in parts:
         name, colon, share = part.partition(":")
+        if (name := name.removesuffix(".py")) in shares:
+            raise BadInput(f"{name} is named twice. Give each policy one share.")
         try:
             shares[name] = float(share) if colon else 1.0
         except ValueError:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import os
 import random
 import time
@@ -56,7 +57,7 @@ def estimate(messages: Messages) -> int:
 def _asked_pause(header: str) -> float | None:
     """`Retry-After` is a number of seconds, or a date."""
     with suppress(ValueError):
-        return max(0, float(header))
+        return max(0, float(header)) if math.isfinite(float(header)) else None
     with suppress(ValueError):
         return max(0, parsedate_to_datetime(header).timestamp() - time.time())
     return None

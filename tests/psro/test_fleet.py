@@ -65,14 +65,15 @@ def test_a_live_fleet_outlasts_a_killed_actor_and_takes_in_a_users_policy(launch
 def test_a_run_keeps_its_users_game_and_needs_the_file_no_more(command, tmp_path):
     path, run = manuals_game(tmp_path), tmp_path / "run"
     path.write_text(source := path.read_text() + "print('loaded')\n")
-    settings = QUICK | {"game": path, "loop.screening": 4, "loop.episodes": 4, "search.episodes": 2}
-    train = ["train", "psro-adversary", "--json", *(f"--set={k}={v}" for k, v in settings.items())]
-    assert command(*train, "--run", run, "--set=loop.rounds=1")[0] == 0
+    few = {"loop.screening": 4, "loop.episodes": 4, "search.episodes": 2, "loop.rounds": 1}
+    settings = QUICK | few | {"game": str(path)}
+    trained(run, settings, "psro-adversary")
 
     path.write_text(source.replace("stake = 2", "stake = 3"))
+    train = ["train", "psro-adversary", "--json", f"--set=game={path}"]
     for flags in (["--run", run], ["--run", tmp_path / "next", "--from", run]):
         code, _, err = command(*train, *flags)
-        assert (code, "is not the game that" in err) == (2, True)
+        assert (code, "is not the game that" in err) == (2, True), err
 
     path.unlink()
     users_game.cache_clear()
@@ -87,7 +88,7 @@ def test_an_actor_gets_a_users_game_from_its_learner(launch, tmp_path):
     settings = QUICK | {"game": str(path), "loop.rounds": 1}
     os.close(open_run(read_recipe("psro-adversary", settings), tmp_path / "run").lock)
     path.unlink()
-    learner = launch("learner", tmp_path / "run", "--bind", address)
+    learner = launch("learner", "psro-adversary", "--run", tmp_path / "run", "--bind", address)
     launch("actor", "--connect", address)
     assert learner.exit_code() == 0
     assert population_of(learner.run).record.valid == {"program search": 2}

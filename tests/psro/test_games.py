@@ -39,7 +39,7 @@ def test_leducs_nash_conv_is_the_published_one(source, known):
 
 
 def test_exact_payoffs_are_openspiels_and_those_of_real_hands():
-    game = pyspiel.built_in("kuhn_poker")
+    game = pyspiel.load_game("kuhn_poker")
     bold, chance = TabularPolicy(game), UniformRandomPolicy(game)
     bold.action_probability_array[:] = [0, 1]
     root = game.new_initial_state()

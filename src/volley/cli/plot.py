@@ -20,7 +20,8 @@ from volley.store.run import RunFolder
 
 commands = Typer()
 
-_DEFAULTS = ("elo", "return", "loss/total", "games_per_second")  # the first that the runs have
+# The first that the runs have.
+_DEFAULTS = ("elo", "return", "nash_conv", "exploitability", "loss/total", "games_per_second")
 _AXES: dict[str, Axis] = {"games": "games", "steps": "env_steps", "time": "minutes"}
 
 
@@ -32,7 +33,7 @@ def plot(
         Option(
             metavar="NAME",
             help="A metric, or a pattern such as 'loss/*'. Repeatable. "
-            "Default: elo or return, or else the total loss.",
+            "Default: elo, return or exploitability, or else the total loss.",
         ),
     ] = None,
     x: Annotated[

@@ -71,6 +71,7 @@ def _elsewhere(status: Status) -> str:
 def line(status: Status) -> str:
     losses = f" | loss: {_figures(status.losses)}" if status.losses else ""
     losses += f" | {rating}" if (rating := _rating(status)) else ""
+    losses += f" | {gap}" if (gap := _figures(_some(status, "nash_conv", "tokens"))) else ""
     stub = " (stub)" if status.device == "stub" else ""
     work = (
         f"{status.games:,} games | {status.evaluations_per_second:,.0f} evaluations/s{stub}"

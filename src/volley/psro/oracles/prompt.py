@@ -11,7 +11,6 @@ from volley.psro.population import Member, Population
 from volley.psro.programs.rules import Condition, Rule, only
 from volley.psro.programs.text import print_table
 from volley.psro.reading.habits import describe
-from volley.psro.sandbox.check import allowed_imports
 
 _ROLE = "You write short, readable Python policies for games. Reply with one Python code block."
 _MOST_OPPONENTS = 6
@@ -20,12 +19,13 @@ _BLOCK = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTIL
 
 
 def contract(game: Game, side: int) -> str:
-    kind, imports = game.sides[side], allowed_imports(exact=game.tree is not None)
+    """It names fewer imports than are allowed, since a small model imports all that it reads."""
+    kind = game.sides[side]
     fields = [f"- obs.{each.name}: {each.meaning} ({each.range()})" for each in kind.fields]
     memory = (
-        "Its result must depend on obs alone."
+        "Its result must depend on obs alone. Import nothing."
         if game.tree
-        else "Variables outside the function last for one match, so it can remember."
+        else "Variables outside the function last for one match. Import only math and random."
     )
     return "\n".join(
         [
@@ -34,7 +34,7 @@ def contract(game: Game, side: int) -> str:
             "- obs.legal: the list of actions that are legal now",
             f"The actions are {', '.join(map(repr, kind.actions))}. Return one legal action, or a "
             "dict from actions to probabilities, in which illegal ones are ignored. An error or an "
-            f"illegal action loses the match. {memory} It may import only {', '.join(imports)}.",
+            f"illegal action loses the match. {memory}",
         ]
     )
 
@@ -97,14 +97,14 @@ def messages(population: Population, side: int, parent: Member | None) -> Messag
     parts = [
         game.rules,
         contract(game, side),
-        f"An example of the form, which plays badly:\n{_fenced(example(game, side))}",
+        f"An example of the form, with no strategy behind it:\n{_fenced(example(game, side))}",
         style and f"Play in this style: {style}",
         "Your opponent is drawn from this mixture:",
         *_opponents(population, side),
         errors and "\n".join(["Earlier programs were refused for these errors:", *errors]),
         parent and _feedback(population, parent),
-        "Write a new `act(obs)` that scores as much as it can against the mixture, "
-        "in under 60 lines.",
+        "Write a new `act(obs)` that scores as much as it can against the mixture. "
+        "Keep it short and simple, with no tests and no explanation.",
     ]
     request = "\n\n".join(part for part in parts if isinstance(part, str) and part)
     return [{"role": "system", "content": _ROLE}, {"role": "user", "content": request}]

@@ -8,13 +8,8 @@ _IMPORTS = ("collections", "functools", "itertools", "math", "statistics")
 _NAMES = {"open", "exec", "eval", "compile", "input", "breakpoint", "globals", "locals", "vars"}
 
 
-def allowed_imports(*, exact: bool) -> tuple[str, ...]:
-    """Exact payoffs need every probability, so there a policy may not draw its own action."""
-    return _IMPORTS if exact else (*_IMPORTS, "random")
-
-
 def problem_in(source: str, *, exact: bool) -> str:
-    """Empty if there is none."""
+    """Empty if there is none. `exact` payoffs need every probability, so they bar `random`."""
     if len(source) > LONGEST:
         return f"it has {len(source):,} characters, and may have {LONGEST:,}"
     try:
@@ -28,7 +23,7 @@ def problem_in(source: str, *, exact: bool) -> str:
     except (ValueError, RecursionError, MemoryError) as error:
         return f"it cannot be parsed: {str(error) or 'it is nested too deeply'}"
     for node in ast.walk(tree):
-        if problem := _problem_at(node, allowed_imports(exact=exact)):
+        if problem := _problem_at(node, _IMPORTS if exact else (*_IMPORTS, "random")):
             return f"line {getattr(node, 'lineno', 1)}: {problem}"
     if (act := act_of(tree)) is None:
         return "it has no function `act(obs)` at its top level"
@@ -51,6 +46,8 @@ def _depth(tree: ast.AST) -> int:
 
 def _problem_at(node: ast.AST, imports: tuple[str, ...]) -> str:
     choose = f"A policy may import {', '.join(imports)}"
+    if "random" not in imports:
+        choose += ". To play at random, return a dict of probabilities"
     match node:
         case ast.Import(names) if others := [n.name for n in names if n.name not in imports]:
             return f"`import {others[0]}` is not allowed. {choose}"

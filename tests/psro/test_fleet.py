@@ -44,6 +44,10 @@ def test_ppo_finds_a_response_to_uniform_play(tmp_path):
     assert population.members[1].origin == "PPO"
     assert 0.3 < population.means[1, 0] <= 11 / 24  # half of uniform play's nash_conv
 
+    trained(run.path, {"loop.rounds": 2, "ppo.width": 16})
+    population = population_of(run)
+    assert population.means[2, 1] > 0.05  # a net that is stuck in its last response gains nothing
+
 
 @pytest.mark.slow
 def test_a_live_fleet_outlasts_a_killed_actor_and_takes_in_a_users_policy(launch, tmp_path):

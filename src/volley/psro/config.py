@@ -90,14 +90,7 @@ class Sandbox(Section):
 
 
 class Config(RunConfig):
-    FIXED: ClassVar[tuple[str, ...]] = (
-        *RunConfig.FIXED,
-        "game",
-        "game_source",
-        "spec",
-        "ppo.width",
-        "ppo.optimizer",
-    )
+    FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "game", "game_source", "spec")
     DERIVED: ClassVar[tuple[str, ...]] = ("game_source", "spec")
     ON_POLICY: ClassVar[bool] = True
 

@@ -23,7 +23,6 @@ from volley.wire.messages import Job
 log = logging.getLogger(__name__)
 
 _KINDS = {schema: kind for kind, schema in jobs.ORDERS.items()}
-_ORACLE = "oracle."
 _LARGEST_JOB = LARGEST_HEADER * 6 // 10  # it shares a header with the directive
 
 
@@ -181,15 +180,11 @@ class Psro(Learner):
     def snapshot(self) -> Snapshot:
         if self._population.members:
             self._shelf.stock(self._population)
-        saved = self._population.snapshot()
-        saved.tensors.update({_ORACLE + k: v for k, v in self._oracle.snapshot().items()})
-        return saved
+        return self._population.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
         self._population = Population.restored(self._config, snapshot)
         self._shelf = Shelf(self._folder / "policies", self._population)
-        own = {k.removeprefix(_ORACLE): v for k, v in snapshot.tensors.items() if _ORACLE in k}
-        self._oracle.restore(own)
 
     def inherit(self, weights: Mapping[str, Tensors]) -> None:
         """Takes the other run's policies and payoffs, and counts rounds from 0."""

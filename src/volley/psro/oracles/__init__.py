@@ -33,12 +33,6 @@ class Oracle(Protocol):
         """Takes those of an update, if there has been one since the last call."""
         return None
 
-    def snapshot(self) -> Tensors:
-        return {}
-
-    def restore(self, tensors: Tensors) -> None:
-        return
-
     def weights(self) -> dict[str, Tensors]:
         return {}
 

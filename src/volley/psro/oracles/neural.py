@@ -1,4 +1,8 @@
-"""The learner's part of the PPO oracle. Each side's net goes on from its last response."""
+"""The learner's part of the PPO oracle.
+
+Each response is a new net. One that went on from the last would never try the moves that it had
+learned to avoid, and so would miss what beats it.
+"""
 
 import numpy as np
 
@@ -21,15 +25,14 @@ ORIGIN = "PPO"
 class NeuralOracle(Oracle):
     def __init__(self, config: Config) -> None:
         self._config, self._intake = config, Intake(config.neural())
-        self._nets = [Ppo(config.neural()) for _ in config.load_game().sides]
-        self._side = 0  # whose net is published
+        self._net = Ppo(config.neural())
         self._directive = b""
         self._losses: dict[str, float] | None = None
 
     def propose(self, population: Population) -> Work[list[Draft]]:
         drafts, updates, rng = [], self._config.ppo.updates, population.rng("ppo")
-        for side, net in enumerate(self._nets):
-            number, done = 1 + population.round * len(self._nets) + side, 0
+        for side, kind in enumerate(sides := population.game.sides):
+            net, number, done = self._net, 1 + population.round * len(sides) + side, 0
             task = Task(number=number, side=side, opponents=population.opponents(side, rng))
             self._directive = jobs.pack(task)
             while done < updates:
@@ -40,12 +43,9 @@ class NeuralOracle(Oracle):
                         rewards = batch.rollout.rewards.sum(-1)
                         batch = Batch(batch.rollout, trainable)
                         self._losses, done = net.update(batch, rewards, done / updates), done + 1
-            self._side, self._directive = (side + 1) % len(self._nets), b""
-            earlier = [member.name for member in population.of(side) if member.origin == ORIGIN]
-            source = _program(population.game.sides[side], net.weights())
-            drafts.append(
-                Draft(side=side, source=source, origin=ORIGIN, parent="".join(earlier[-1:]))
-            )
+            drafts.append(Draft(side=side, source=_program(kind, net.weights()), origin=ORIGIN))
+            seeded = self._config.neural().model_copy(update={"seed": int(rng.integers(1 << 62))})
+            self._net, self._directive = Ppo(seeded), b""
         return drafts
 
     def add(self, experience: Experience) -> None:
@@ -55,19 +55,8 @@ class NeuralOracle(Oracle):
         losses, self._losses = self._losses, None
         return losses
 
-    def snapshot(self) -> Tensors:
-        nets = enumerate(self._nets)
-        return {
-            f"{side}.{name}": array for side, net in nets for name, array in net.snapshot().items()
-        }
-
-    def restore(self, tensors: Tensors) -> None:
-        """There are none if the run has had another oracle."""
-        for side, net in enumerate(self._nets if tensors else []):
-            net.restore({k[2:]: array for k, array in tensors.items() if k.startswith(f"{side}.")})
-
     def weights(self) -> dict[str, Tensors]:
-        return {MODEL: self._nets[self._side].weights()}
+        return {MODEL: self._net.weights()}
 
     def published(self, version: int) -> None:
         self._intake.version = version

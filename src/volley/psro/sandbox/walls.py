@@ -135,11 +135,14 @@ class Container:
         return data
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._container.remove(force=True)
+        # The line goes first: the engine removes no container whose output is waiting to be read.
+        with suppress(OSError, AttributeError):
+            self.line.shutdown(socket.SHUT_RDWR)
         with suppress(OSError, AttributeError):
             self._attached.close()
             self.line.close()
+        with suppress(OSError):
+            self._container.remove(force=True)
         self._client.close()
 
 

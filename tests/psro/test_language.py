@@ -126,6 +126,8 @@ def test_a_refusal_is_not_tried_again_and_does_not_repeat_the_key(endpoint, stat
         (f"Here:\n```python\n{TABLE}```\nUse it so:\n```\nact(x)\n```", False, ""),
         (f"<think>```\ndef act(): 1\n```</think>{TABLE}", False, ""),
         (f"```py\n{TABLE}```\nThis works because", True, ""),
+        (f"{TABLE}```\nThis `def act` folds jacks.", False, ""),
+        (f"Here:\n```python\n{TABLE}", False, ""),
         (f"```python\n{TABLE}", True, "cut off"),
         ("I cannot.", False, "no `def act"),
     ],

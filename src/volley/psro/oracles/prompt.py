@@ -15,7 +15,8 @@ from volley.psro.reading.habits import describe
 _ROLE = "You write short, readable Python policies for games. Reply with one Python code block."
 _MOST_OPPONENTS = 6
 _MOST_ERRORS = 3
-_BLOCK = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
+_FENCE = re.compile(r"^[ \t]*```[^\n`]*$", re.MULTILINE)
+_ACT = re.compile(r"^[ \t]*def act\b", re.MULTILINE)
 
 
 def contract(game: Game, side: int) -> str:
@@ -111,10 +112,11 @@ def messages(population: Population, side: int, parent: Member | None) -> Messag
 
 
 def program_in(reply: Reply) -> tuple[str, str]:
-    """The last whole block that defines `act`, or the bare reply; and why not, if neither does."""
+    """The last whole block that defines `act`, or else why not. Either fence may be missing."""
     text = reply.text.rpartition("</think>")[2].replace("\r\n", "\n")
-    if blocks := [block for block in _BLOCK.findall(text) if "def act" in block]:
+    whole = _FENCE.split(text)[: -1 if reply.cut_off else None]
+    if blocks := list(filter(_ACT.search, whole)):
         return dedent(blocks[-1]).strip("\n") + "\n", ""
     if reply.cut_off:
         return text, "the reply was cut off before its program ended. Write less"
-    return text.strip("\n") + "\n", "" if "def act" in text else "the reply held no `def act(obs)`"
+    return text, "the reply held no `def act(obs)`"

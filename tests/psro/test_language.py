@@ -92,7 +92,7 @@ def test_a_request_is_a_chat_completion_with_the_key(endpoint):
 def test_retries_wait_as_long_as_the_server_asks(endpoint):
     date = formatdate(time.time() + 1000, usegmt=True)
     endpoint.script += [(429, {"Retry-After": "70"}, {}), (503, {"Retry-After": date}, {})]
-    endpoint.script += [(500, {}, {}), (200, {}, {"choices": []})]
+    endpoint.script += [(500, {"Retry-After": "inf"}, {}), (200, {}, {"choices": []})]
     assert "def act" in complete(endpoint.url, pauses := []).text
     assert pauses[0] == 70
     assert 1000 - PATIENCE < pauses[1] <= 1000
@@ -126,6 +126,8 @@ def test_a_refusal_is_not_tried_again_and_does_not_repeat_the_key(endpoint, stat
         (f"Here:\n```python\n{TABLE}```\nUse it so:\n```\nact(x)\n```", False, ""),
         (f"<think>```\ndef act(): 1\n```</think>{TABLE}", False, ""),
         (f"```py\n{TABLE}```\nThis works because", True, ""),
+        (f"{TABLE}```\nThis `def act` folds jacks.", False, ""),
+        (f"Here:\n```python\n{TABLE}", False, ""),
         (f"```python\n{TABLE}", True, "cut off"),
         ("I cannot.", False, "no `def act"),
     ],

@@ -11,21 +11,22 @@ from volley.psro.population import Member, Population
 from volley.psro.programs.rules import Condition, Rule, only
 from volley.psro.programs.text import print_table
 from volley.psro.reading.habits import describe
-from volley.psro.sandbox.check import allowed_imports
 
 _ROLE = "You write short, readable Python policies for games. Reply with one Python code block."
 _MOST_OPPONENTS = 6
 _MOST_ERRORS = 3
-_BLOCK = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
+_FENCE = re.compile(r"^[ \t]*```[^\n`]*$", re.MULTILINE)
+_ACT = re.compile(r"^[ \t]*def act\b", re.MULTILINE)
 
 
 def contract(game: Game, side: int) -> str:
-    kind, imports = game.sides[side], allowed_imports(exact=game.tree is not None)
+    """It names fewer imports than are allowed, since a small model imports all that it reads."""
+    kind = game.sides[side]
     fields = [f"- obs.{each.name}: {each.meaning} ({each.range()})" for each in kind.fields]
     memory = (
-        "Its result must depend on obs alone."
+        "Its result must depend on obs alone. Import nothing."
         if game.tree
-        else "Variables outside the function last for one match, so it can remember."
+        else "Variables outside the function last for one match. Import only math and random."
     )
     return "\n".join(
         [
@@ -34,7 +35,7 @@ def contract(game: Game, side: int) -> str:
             "- obs.legal: the list of actions that are legal now",
             f"The actions are {', '.join(map(repr, kind.actions))}. Return one legal action, or a "
             "dict from actions to probabilities, in which illegal ones are ignored. An error or an "
-            f"illegal action loses the match. {memory} It may import only {', '.join(imports)}.",
+            f"illegal action loses the match. {memory}",
         ]
     )
 
@@ -97,24 +98,25 @@ def messages(population: Population, side: int, parent: Member | None) -> Messag
     parts = [
         game.rules,
         contract(game, side),
-        f"An example of the form, which plays badly:\n{_fenced(example(game, side))}",
+        f"An example of the form, with no strategy behind it:\n{_fenced(example(game, side))}",
         style and f"Play in this style: {style}",
         "Your opponent is drawn from this mixture:",
         *_opponents(population, side),
         errors and "\n".join(["Earlier programs were refused for these errors:", *errors]),
         parent and _feedback(population, parent),
-        "Write a new `act(obs)` that scores as much as it can against the mixture, "
-        "in under 60 lines.",
+        "Write a new `act(obs)` that scores as much as it can against the mixture. "
+        "Keep it short and simple, with no tests and no explanation.",
     ]
     request = "\n\n".join(part for part in parts if isinstance(part, str) and part)
     return [{"role": "system", "content": _ROLE}, {"role": "user", "content": request}]
 
 
 def program_in(reply: Reply) -> tuple[str, str]:
-    """The last whole block that defines `act`, or the bare reply; and why not, if neither does."""
+    """The last whole block that defines `act`, or else why not. Either fence may be missing."""
     text = reply.text.rpartition("</think>")[2].replace("\r\n", "\n")
-    if blocks := [block for block in _BLOCK.findall(text) if "def act" in block]:
+    whole = _FENCE.split(text)[: -1 if reply.cut_off else None]
+    if blocks := list(filter(_ACT.search, whole)):
         return dedent(blocks[-1]).strip("\n") + "\n", ""
     if reply.cut_off:
         return text, "the reply was cut off before its program ended. Write less"
-    return text.strip("\n") + "\n", "" if "def act" in text else "the reply held no `def act(obs)`"
+    return text, "the reply held no `def act(obs)`"

@@ -3,29 +3,27 @@
 import ast
 
 LONGEST = 32_000  # characters
+_DEEPEST = 200  # so that whatever walks the tree later has the stack for it
 _IMPORTS = ("collections", "functools", "itertools", "math", "statistics")
 _NAMES = {"open", "exec", "eval", "compile", "input", "breakpoint", "globals", "locals", "vars"}
 
 
-def allowed_imports(*, exact: bool) -> tuple[str, ...]:
-    """Exact payoffs need every probability, so there a policy may not draw its own action."""
-    return _IMPORTS if exact else (*_IMPORTS, "random")
-
-
 def problem_in(source: str, *, exact: bool) -> str:
-    """Empty if there is none."""
+    """Empty if there is none. `exact` payoffs need every probability, so they bar `random`."""
     if len(source) > LONGEST:
         return f"it has {len(source):,} characters, and may have {LONGEST:,}"
     try:
         tree = ast.parse(source)
+        if _depth(tree) > _DEEPEST:
+            raise RecursionError
         compile(tree, "policy", "exec")
         ast.unparse(tree)  # as a blend and an export will
     except SyntaxError as error:
         return f"line {error.lineno or 1}: {error.msg}"
     except (ValueError, RecursionError, MemoryError) as error:
-        return f"it cannot be parsed: {error or 'it is nested too deeply'}"
+        return f"it cannot be parsed: {str(error) or 'it is nested too deeply'}"
     for node in ast.walk(tree):
-        if problem := _problem_at(node, allowed_imports(exact=exact)):
+        if problem := _problem_at(node, _IMPORTS if exact else (*_IMPORTS, "random")):
             return f"line {getattr(node, 'lineno', 1)}: {problem}"
     if (act := act_of(tree)) is None:
         return "it has no function `act(obs)` at its top level"
@@ -39,8 +37,17 @@ def act_of(tree: ast.Module) -> ast.FunctionDef | None:
     return found[-1] if found else None
 
 
+def _depth(tree: ast.AST) -> int:
+    level, depth = [tree], 0
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        depth += 1
+    return depth
+
+
 def _problem_at(node: ast.AST, imports: tuple[str, ...]) -> str:
     choose = f"A policy may import {', '.join(imports)}"
+    if "random" not in imports:
+        choose += ". To play at random, return a dict of probabilities"
     match node:
         case ast.Import(names) if others := [n.name for n in names if n.name not in imports]:
             return f"`import {others[0]}` is not allowed. {choose}"

@@ -91,7 +91,7 @@ class Sandbox(Section):
 
 class Config(RunConfig):
     FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "game", "game_source", "spec")
-    DERIVED: ClassVar[tuple[str, ...]] = ("game_source", "spec")
+    DERIVED: ClassVar[tuple[str, ...]] = (*RunConfig.DERIVED, "game_source", "spec")
     ON_POLICY: ClassVar[bool] = True
 
     game: str

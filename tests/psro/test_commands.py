@@ -8,9 +8,14 @@ import numpy as np
 import pytest
 
 from dashboard import new_run
-from populations import KUHN, odds_of, trained
+from harness import until
+from populations import KUHN, kuhn, odds_of, trained, with_policies
 from volley.errors import BadInput
+from volley.psro.editing import submit
+from volley.psro.oracles import Draft
 from volley.psro.reading.overview import population_of
+from volley.psro.reading.standalone import standalone
+from volley.psro.shelf import HEADING_LINES, files_of
 from volley.store.run import RunFolder
 from volley.web.views import answer, views_of
 
@@ -72,8 +77,8 @@ def test_a_table_is_scored_into_a_stopped_run_with_no_sandbox(psro, run, mine, t
 
 def test_what_if_and_rules_explain_a_policy(psro, mine):
     found = psro("what-if", mine, "card=k", "--at", "card=J", "--at", "betting=c")
-    assert (found["before"]["probabilities"], found["before"]["line"]) == ({"call": 1}, 7)
-    assert (found["after"]["probabilities"], found["after"]["line"]) == ({"raise": 1}, 4)
+    assert (found["before"]["probabilities"], found["before"]["line"]) == ({"call": 1}, 11)
+    assert (found["after"]["probabilities"], found["after"]["line"]) == ({"raise": 1}, 8)
     counted = psro("rules", mine)
     assert [rule["then"] for rule in counted["rules"]] == ['"raise"', '"fold"', '"call"']
     assert sum(rule["fired"] for rule in counted["rules"]) == counted["decisions"] >= 2000
@@ -117,6 +122,26 @@ def test_the_export_plays_the_mixture_without_volley(psro, run, tmp_path):
         np.testing.assert_allclose(
             [[row.get(a, 0) for a in side.actions] for row in rows], expected
         )
+
+
+def test_the_export_forgets_between_calls_in_poker_and_names_no_encoding():
+    source = "seen = []\ndef act(obs):\n    seen.append(1)\n    return obs.legal[len(seen)]\n"
+    population, _ = with_policies(kuhn(), MINE)
+    for member in population.members:
+        member.source, member.origin = source, "my-coding:7b"
+    exec(standalone(population).encode(), names := {})
+    policy = names["Policy"]()
+    assert [policy.act({}), policy.act({})] == ["call", "call"]
+    for text in files_of(population).values():
+        compile(text.encode(), "policy", "exec")
+        assert text.splitlines()[HEADING_LINES:] == source.splitlines()
+
+
+def test_a_stopped_run_finishes_a_request_that_was_not_waited_for(run):
+    draft = Draft(side=0, source=MINE, origin="by hand")
+    assert submit(run, draft, seconds=0) is None
+    until(lambda: MINE in [member.source for member in population_of(run).members])
+    assert submit(run, draft).known
 
 
 def test_a_run_resumes_and_another_starts_from_it(command, run, mine, tmp_path):

@@ -166,6 +166,12 @@ def test_the_budget_stops_the_run_and_a_resumed_one_pays_for_nothing_twice(
     assert population_of(run).record.proposed == {origin: 5}
 
 
+def test_a_round_in_which_no_reply_is_a_program_is_only_a_round(endpoint, settings, tmp_path):
+    endpoint.script += [completion("I cannot.")] * 3
+    record = population_of(trained(tmp_path / "run", settings | {"loop.rounds": 2})).record
+    assert ([*record.proposed.values()], [*record.valid.values()]) == ([6], [3])
+
+
 @pytest.mark.usefixtures("no_sandbox")
 def test_with_no_sandbox_nothing_is_asked_of_the_model(endpoint, tmp_path):
     with pytest.raises(BadInput, match=r"Install bubblewrap .* or Docker"):

@@ -8,11 +8,12 @@ from populations import executed, kuhn, odds_of
 from volley.psro.cast import interpreted
 from volley.psro.config import Search
 from volley.psro.games import built_in
-from volley.psro.matches import probes
+from volley.psro.matches import Watched, play, probes
 from volley.psro.oracles.mutation import Hint, Mutator
 from volley.psro.programs.blend import enclosed, print_blend
 from volley.psro.programs.net import inputs, print_net
-from volley.psro.programs.rules import Tables, uniform
+from volley.psro.programs.outline import outline
+from volley.psro.programs.rules import Follow, Rule, Tables, only, uniform
 from volley.psro.programs.text import print_table, read_table
 from volley.psro.sandbox.check import problem_in
 
@@ -112,6 +113,39 @@ def test_an_enclosed_program_keeps_its_variables_to_itself():
     exec(enclosed("make", counting), names := {})
     one, other = names["make"](), names["make"]()
     assert [one(None), one(None), other(None)] == [1, 2, 1]
+    unset = "def act(obs):\n global n\n try: n += 1\n except NameError: n = 7\n return n\n"
+    exec(enclosed("make", unset), names)
+    assert names["make"]()(None) == 7
+
+
+def test_a_table_with_a_docstring_is_still_data_in_a_blend():
+    described = f'"""Raises\n\nwith kings."""\n{RAISE_KINGS}'
+    assert interpreted(built_in("kuhn").sides[0], print_blend([(0.5, described)] * 2))
+
+
+def test_the_branches_of_a_match_are_rules():
+    cases = '  case "K" if obs.facing: return "call"\n  case _: return "fold"\n'
+    rules = outline(f"def act(obs):\n match obs.card:\n{cases}")
+    assert [rule.when for rule in rules] == ['obs.card matches "K" and obs.facing', ""]
+
+
+def test_tables_play_rock_paper_scissors_alike_in_cpp_and_move_by_move():
+    game, rng = built_in("rps"), np.random.default_rng(0)
+    side = game.sides[0]
+
+    def sure(rule):
+        if isinstance(rule.choice, Follow):
+            return rule
+        return Rule(rule.conditions, only(side, int(np.argmax(rule.choice))))
+
+    tables = [tuple(map(sure, table)) for table in mutants(side, probes(game, 0), 12)]
+    own, other = (Tables(side, tables, np.roll(np.arange(len(tables)), n)) for n in (0, 1))
+    quick, slow = (
+        play(game, 0, player, other, np.arange(len(tables)), rng).payoffs
+        for player in (own, Watched(own, 1))
+    )
+    assert quick.tolist() == slow.tolist()
+    assert len(np.unique(quick[:, 0])) > 5
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,19 @@ def test_a_policy_that_stops_its_own_timer_is_ended_by_the_host(kind, monkeypatc
     assert "did not answer in time" in error
 
 
+def test_the_kernel_ends_a_policy_that_has_had_all_its_cpu_time(kind, monkeypatch):
+    *start, runner, memory = walls._runner(kuhn().sandbox)
+    brief = runner.replace("LIFE_SECONDS = 600", "LIFE_SECONDS = 1")
+    monkeypatch.setattr(walls, "_runner", lambda settings: [*start, brief, memory])
+    _, error = against_caller(kind, "sys.modules['signal'].setitimer(2, 0)", "while True: pass")
+    assert "CPU time" in error
+
+
+def test_weights_of_actions_that_the_game_lacks_are_dropped(kind):
+    config, source = kuhn(sandbox__kind=kind), "def act(obs):\n    return dict(check=1, call=1)\n"
+    assert odds_of(config, source, config.load_game().tree.seen).tolist() == [[0, 1, 0]] * 12
+
+
 def test_a_policy_has_no_environment_and_may_print(kind, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
     outcome, error = against_caller(

@@ -1,4 +1,4 @@
-"""PSRO's settings. `docs/psro.md` explains each."""
+"""PSRO's settings. `docs/configuration.md` explains each."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -44,7 +44,7 @@ def blended(population: Population, shares: Mapping[str, float]) -> Draft:
 
 
 def submit(run: RunFolder, draft: Draft, *, seconds: float = math.inf) -> Verdict | None:
-    """None if a live run has not come to it in that time."""
+    """None if there is no verdict in that time."""
     if (answer := ask(run, draft.model_dump_json().encode(), seconds=seconds)) is None:
         return None
     if (verdict := Verdict.model_validate_json(answer)).problem:

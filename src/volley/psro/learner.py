@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Mapping, Sequence
+from inspect import GEN_CREATED, getgeneratorstate
 from pathlib import Path
 from typing import Any
 
@@ -129,7 +130,8 @@ class Psro(Learner):
         self._open, self._results = [], {}
         if refusal := next((result.refusal for result in results if result.refusal), ""):
             raise Refusal(refusal)
-        orders = self._work.send(results) if results else next(self._work)
+        begun = getgeneratorstate(self._work) != GEN_CREATED
+        orders = self._work.send(results) if begun else next(self._work)
         self._open = [self._job(order) for order in orders]
         self._unsent += self._open
 

@@ -6,15 +6,18 @@ from pathlib import Path
 from volley.psro.population import Member, Population
 from volley.store.files import write_atomically
 
-_HEADING = re.compile(r"\A# Policy (p\d+) of the (\w+): .*\n# Parent .*\n\n?")
+_HEADING = re.compile(r"\A# Policy (p\d+) of the (\w+), .*\n# Parent .*\n# Origin: .*\n\n?")
+HEADING_LINES = 4
 
 
 def with_heading(population: Population, member: Member, score: float, error: float) -> str:
+    """The origin is last, since "coding:" in the first two lines would name an encoding."""
     side, spread = population.game.sides[member.side].name, f" +/- {error:.2g}" * bool(error)
     return (
-        f"# Policy {member.name} of the {side}: {' '.join(member.origin.split())}, "
-        f"round {member.round}.\n# Parent {member.parent or 'none'}, "
-        f"score {score:+z.4f}{spread}, weight {member.weight:.4f}.\n\n{member.source}"
+        f"# Policy {member.name} of the {side}, from round {member.round}.\n"
+        f"# Parent {member.parent or 'none'}, "
+        f"score {score:+z.4f}{spread}, weight {member.weight:.4f}.\n"
+        f"# Origin: {' '.join(member.origin.split())}.\n\n{member.source}"
     )
 
 

@@ -49,11 +49,12 @@ def rules(
     from volley.psro.commands import tables
     from volley.psro.reading.explain import firings
     from volley.psro.reading.overview import population_of
+    from volley.psro.shelf import HEADING_LINES
 
     if games is not None and not 1 <= games <= 10_000:
         raise BadInput(f"--games {games}: give a number from 1 to 10000.")
     population = population_of(RunFolder(run))
-    found = firings(population, population.find(name), games or 0)
+    found = firings(population, population.find(name), games or 0, above=HEADING_LINES)
     say(found, tables.firings(name, found), as_json=as_json)
 
 
@@ -72,13 +73,17 @@ def what_if(
     from volley.psro.commands import tables
     from volley.psro.reading.explain import decision, read_value, situation
     from volley.psro.reading.overview import population_of
+    from volley.psro.shelf import HEADING_LINES
 
     population = population_of(RunFolder(run))
     member = population.find(name)
     side = population.game.sides[member.side]
     field, value = read_value(side, change)
     seen = situation(population, member.side, dict(read_value(side, each) for each in given or []))
-    before, after = (decision(population, member, obs) for obs in (seen, seen | {field: value}))
+    before, after = (
+        decision(population, member, obs, above=HEADING_LINES)
+        for obs in (seen, seen | {field: value})
+    )
     rows = [(f"{field}={d.observation[field]!r}:", tables.decision(d)) for d in (before, after)]
     opening = "At " + ", ".join(f"{key}={each!r}" for key, each in seen.items() if key != field)
     text = "\n".join([opening, *tables.columns(rows, numbers=0)])

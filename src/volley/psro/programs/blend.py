@@ -40,9 +40,10 @@ class _Enclose(ast.NodeTransformer):
 
 def enclosed(name: str, source: str) -> str:
     """A function that returns the program's `act`, with variables of its own at each call."""
-    enclose, statements = _Enclose(), ast.parse(source).body
+    enclose, module = _Enclose(), ast.parse(source)
+    statements = module.body[ast.get_docstring(module) is not None :]
     body = [enclose.visit(each) for each in statements if not isinstance(each, ast.Global)]
-    opening = "".join(f"    {variable} = None\n" for variable in sorted(enclose.shared))
+    opening = "".join(f"    {variable}: object\n" for variable in sorted(enclose.shared))
     function = ast.parse(f"def {name}():\n{opening}    return act").body[0]
     function.body[-1:-1] = body  # type: ignore[attr-defined]
     return ast.unparse(function).replace(":\n\n", ":\n", 1) + "\n"

@@ -23,7 +23,11 @@ def outline(source: str) -> list[Clause]:
             lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
             yield Clause(lines, " and ".join(tests), text(node.value) if node.value else "None")
         for child in ast.iter_child_nodes(node):
-            if isinstance(node, ast.If) and child in node.body:
+            if isinstance(node, ast.Match) and isinstance(child, ast.match_case):
+                fits = [f"{text(node.subject)} matches {text(child.pattern)}"]
+                guard = [text(child.guard)] if child.guard else []
+                yield from walk(child, (*tests, *fits * (text(child.pattern) != "_"), *guard))
+            elif isinstance(node, ast.If) and child in node.body:
                 either = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.Or)
                 yield from walk(
                     child, (*tests, ("({})" if either else "{}").format(text(node.test)))

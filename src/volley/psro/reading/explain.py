@@ -38,8 +38,8 @@ class Decision:
     error: str
 
 
-def firings(population: Population, member: Member, matches: int = 0) -> Firings:
-    """In matches against the other side's mixture."""
+def firings(population: Population, member: Member, matches: int = 0, *, above: int = 0) -> Firings:
+    """In matches against the other side's mixture. `above` lines are shown before the program."""
     game, rng = population.game, np.random.default_rng(0)
     matches, rival = matches or (2000 if game.tree else 32), game.rival(member.side)
     with Cast(population.config, rng, trace=True) as cast:
@@ -48,13 +48,15 @@ def firings(population: Population, member: Member, matches: int = 0) -> Firings
         play(game, member.side, own, other, fresh_seeds(matches, rng), rng)
     odds, fired = own.record()[1]
     rules = [
-        Firing(clause.lines[0], clause.when, clause.then, int((fired == index).sum()))
+        Firing(above + clause.lines[0], clause.when, clause.then, int((fired == index).sum()))
         for index, clause in enumerate(outline(member.source))
     ]
     return Firings(matches, len(fired), int((~odds.any(1)).sum()), rules)
 
 
-def decision(population: Population, member: Member, observation: Observation) -> Decision:
+def decision(
+    population: Population, member: Member, observation: Observation, *, above: int = 0
+) -> Decision:
     """As the first of a match, so a policy that remembers has nothing to remember."""
     side = population.game.sides[member.side]
     try:
@@ -67,7 +69,7 @@ def decision(population: Population, member: Member, observation: Observation) -
     return Decision(
         observation=side.decode(row),
         probabilities={a: p for a, p in zip(side.actions, odds.tolist(), strict=True) if p},
-        line=clauses[rule].lines[0] if BROKEN < rule < len(clauses) else None,
+        line=above + clauses[rule].lines[0] if BROKEN < rule < len(clauses) else None,
         error="" if odds.any() else cast.error_of(member.source) or "it returned no legal action",
     )
 

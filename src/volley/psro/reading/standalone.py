@@ -26,12 +26,12 @@ class Policy:
     def __init__(self, side=next(iter(MIXTURES)), seed=None):
         self._random, self._actions = _random.Random(seed), ACTIONS[side]
         programs, weights = zip(*MIXTURES[side].items())
-        (program,) = self._random.choices(programs, weights)
-        self.name, self._act = program.__name__, program()
+        (self._program,) = self._random.choices(programs, weights)
+        self.name, self._act = self._program.__name__, self._program()
 
     def probabilities(self, observation):
         obs = Observation({"legal": self._actions, **observation})
-        choice = self._act(obs)
+        choice = (self._act if REMEMBERS else self._program())(obs)
         odds = choice if isinstance(choice, dict) else {choice: 1}
         total = sum(odds.get(action, 0) for action in obs.legal)
         return {action: odds.get(action, 0) / total for action in obs.legal}
@@ -51,7 +51,8 @@ def standalone(population: Population) -> str:
     game, programs, mixtures = population.game, [], []
     notes = [
         f"A mixture of policies from Volley, after {population.round} rounds of PSRO.",
-        f"Game: {game.name}. Policies: {made_by(population)}.",
+        # Python would take "coding:" in either of the first two lines for the file's encoding.
+        f"\nGame: {game.name}. Policies: {made_by(population)}.",
         f"\n{fill(game.rules, 96)}\n\n{_USE.format(side=game.sides[0].name)}",
     ]
     for side, kind in enumerate(game.sides):
@@ -63,5 +64,8 @@ def standalone(population: Population) -> str:
         mixtures.append(f"    {kind.name!r}: {{\n{weights}    }},\n")
     actions = {kind.name: list(kind.actions) for kind in game.sides}
     opening = _comment("\n".join(notes)) + "\n\nimport random as _random\n"
-    tables = f"ACTIONS = {actions!r}\nMIXTURES = {{\n{''.join(mixtures)}}}\n"
+    tables = (
+        f"REMEMBERS = {not game.tree}  # whether a program's variables last from call to call\n"
+        f"ACTIONS = {actions!r}\nMIXTURES = {{\n{''.join(mixtures)}}}\n"
+    )
     return "\n\n".join([opening, *programs, tables, _PLAYER])

@@ -11,6 +11,7 @@ from typing import Any
 
 from volley.errors import BadInput
 from volley.psro.config import Sandbox
+from volley.psro.sandbox.runner import LIFE_SECONDS
 from volley.psro.sandbox.walls import WALLS, Unavailable, Wall
 
 _START_SECONDS = 30.0
@@ -28,6 +29,7 @@ class NoSandbox(BadInput):
 class Box:
     def __init__(self, wall: Wall) -> None:
         self.alive, self._wall = True, wall
+        self.busy_seconds = 0.0
 
     def hear(self, *, seconds: float, most_bytes: int, after: bytes = b"") -> bytes:
         """Sends `after`, and returns the next line, or all that came before the end."""
@@ -50,9 +52,10 @@ class Box:
         return bytes(heard)
 
     def ask(self, question: dict[str, Any], *, seconds: float, most_bytes: int) -> bytes:
-        line = json.dumps(question).encode() + b"\n"
+        line, started = json.dumps(question).encode() + b"\n", time.monotonic()
         if not (heard := self.hear(seconds=seconds, most_bytes=most_bytes, after=line)):
             raise self.stop("it used up its CPU time, or crashed")
+        self.busy_seconds += time.monotonic() - started
         return heard
 
     def quiet(self) -> bool:
@@ -112,6 +115,8 @@ def warm(settings: Sandbox, source: str) -> Iterator[Box]:
     except BaseException:
         box.stop()
         raise
+    if box.busy_seconds > LIFE_SECONDS / 10:  # so that an honest program never meets that limit
+        box.stop()
     with _lock:
         if box.alive:
             _idle.append((key, box))

@@ -64,7 +64,7 @@ class Boxed(Player):
                 {choice: 1} if isinstance(choice, str) else choice,
                 observations[row]["legal"],
             )
-            sound = all(a in side.actions and 0 <= share < 1e100 for a, share in odds.items())
+            sound = all(0 <= share < 1e100 for share in odds.values())
             if sound and any(odds.get(action) for action in legal):
                 weights[row] = [odds.get(action, 0) for action in side.actions]
             else:

@@ -27,6 +27,7 @@ _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ALLOW, _NOT_PERMITTED = 0x7FFF0000, 0x00050001
 _NO_NEW_PRIVILEGES, _SECCOMP, _FILTER = 38, 22, 2
 _FILE = "<policy>"
+LIFE_SECONDS = 600  # of CPU time: a limit that a policy, unlike the timer, cannot lift
 
 
 class Observation(dict[str, Any]):
@@ -52,6 +53,7 @@ def confine(memory_bytes: int) -> None:
     prctl = ctypes.CDLL(None).prctl
     prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
     resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
+    resource.setrlimit(resource.RLIMIT_CPU, (LIFE_SECONDS, LIFE_SECONDS))
     for limit in (resource.RLIMIT_NPROC, resource.RLIMIT_FSIZE, resource.RLIMIT_CORE):
         resource.setrlimit(limit, (0, 0))
     machine, calls = _CALLS[os.uname().machine]

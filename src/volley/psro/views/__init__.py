@@ -12,7 +12,7 @@ from volley.store.run import RunFolder
 from volley.web.views import Views
 
 _IN_MATRIX = 24
-_WAIT_SECONDS = 20.0  # for a live run, which is less than a slow handler is given
+_WAIT_SECONDS = 20.0  # less than a slow handler is given
 
 
 def population(run: RunFolder) -> Overview:

@@ -74,7 +74,7 @@ export class PolicyPanel {
       put(outcome, note("Scoring it…"));
       try {
         const verdict = await this.#ask(handler, values);
-        if (!verdict) put(outcome, note("It will be scored when the run's round ends."));
+        if (!verdict) put(outcome, note("It is still being scored. Press again for the verdict."));
         else if (verdict.known) put(outcome, note(`That program is already ${verdict.name}.`));
         else {
           if (handler === "add") this.#drafts.delete(name);

@@ -18,8 +18,6 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-import numpy as np
-
 import volley
 from volley.config.recipe import read_recipe
 from volley.config.settings import Settings
@@ -53,6 +51,7 @@ PARTS: dict[str, Settings] = {
     "no pull towards uniform": {"exploration.dither": 0.0},
     "thin replay alone": _THIN | METHODS["replay alone"],
     "thin replay in the whole loop": {**_THIN},
+    **{f"and no {part}": _THIN | off(part) for part in ("recovery", "ewc", "ensemble")},
 }
 
 
@@ -82,10 +81,8 @@ def spread(values: Iterable[float]) -> str:
 
 
 def row(name: str, reports: list[Report]) -> None:
-    """Mean success is over the cells of the matrix, and so rewards learning early."""
     figures = [[r[key] for r in reports] for key in ("final_success", "forgetting")]
     figures.append([fmean(task["best"] for task in r["tasks"]) for r in reports])
-    figures.append([np.nanmean(np.array(r["matrix"]["success"], float)) for r in reports])
     transfers = [r["forward_transfer"] for r in reports if r["forward_transfer"] is not None]
     alarms = sum(event["kind"] == "drift" for r in reports for event in r["timeline"])
     cells = [*map(spread, figures), f"{fmean(transfers):.3f}" if transfers else "", alarms]
@@ -93,7 +90,7 @@ def row(name: str, reports: list[Report]) -> None:
 
 
 def compare(rows: dict[str, Settings], seeds: list[int]) -> None:
-    print("| | final success | forgetting | best | mean success | forward transfer | alarms |")
+    print("| | final success | forgetting | best | forward transfer | alarms |")
     for name, settings in rows.items():
         row(name, [alone(settings, seed) for seed in seeds])
 
@@ -103,7 +100,8 @@ def target(seeds: list[int]) -> None:
 
         def train(seed: int) -> dict[str, Any]:
             run = Path(folder, str(seed))
-            return volley.train(PRESET, run=run, minutes=MINUTES, overrides={"seed": seed})
+            settings = {"seed": seed, "device": "cpu"}
+            return volley.train(PRESET, run=run, minutes=MINUTES, overrides=settings)
 
         for seed, status in zip(seeds, list(pool.map(train, seeds)), strict=True):
             trained = f"{status['statistics']['env_steps']:,.0f} steps in {status['seconds']:.0f} s"
@@ -131,7 +129,8 @@ def drift(seeds: list[int]) -> None:
         return f"{len(done)} of {len(counts)}{extent}"
 
     print("| | noticed | false alarms | recovered | episodes in all |")
-    for name, settings in ("with the detector", {}), ("without", off("drift")):
+    rows = {"with it": {}, "without": off("drift"), "nor replay": off("drift", "replay")}
+    for name, settings in rows.items():
         settings = settings | {"schedule.announced": False, "evaluation.count": 120}
         runs = [alone(settings, seed) for seed in seeds]
         delays, recoveries, false = zip(*map(moves, runs), strict=True)

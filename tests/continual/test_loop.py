@@ -1,6 +1,7 @@
 """The whole loop, in one process."""
 
 import json
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from changing import SQUARE, Loop, tiny
 from volley.continual.diary import Diary
+from volley.continual.exam import Exam, Paper
 from volley.continual.learner import Continual
 from volley.errors import BadInput
 from volley.plugin import Snapshot
@@ -47,6 +49,49 @@ def test_an_unannounced_move_is_noticed_and_what_it_made_false_is_dropped():
         list(loop.learner.replay.held) == [0] and loop.learner.replay.held[0]["time"].min() >= 150
     )
     assert loop.train(25, 0.6, 1).record.columns[-1].scores[0] > 0.9
+
+
+def test_an_exam_from_before_a_drift_does_not_bring_back_the_old_best():
+    settings = SQUARE | {"schedule.announced": False, "schedule.order": [0, 1]}
+    loop = Loop(tiny(settings)).train(20, 0, 0.4)
+    old = loop.record.columns[-1]
+    loop.train(2, 0.5, 0.6)
+    falls, later = loop.said("fall"), loop.record.now.version + 1
+    loop.learner.reflection.judge(old)
+    loop.learner.reflection.judge(old.model_copy(update={"version": later, "scores": {0: 0.3}}))
+    assert old.scores[0] > 0.9 and loop.said("drift") and loop.said("fall") == falls
+
+
+def test_a_task_that_was_forgotten_while_away_has_not_drifted():
+    settings = {"replay.enabled": False, "ewc.enabled": False, "schedule.order": [0, 1, 0]}
+    loop = Loop(tiny(SQUARE | settings)).train(60)
+    assert any(text.startswith("task 0 fell") for text in loop.said("fall"))
+    assert loop.said("drift") == []
+
+
+def test_an_exam_leaves_the_global_generators_to_training():
+    config = tiny({"env.name": "changing:Lever"})
+    loop, draws = Loop(config), []
+    for _ in range(2):
+        loop.answer(Exam(config, Paper(stages={0: 0}, episodes=2), 1, seed=5))
+        draws.append((random.random(), np.random.rand()))
+    assert draws[0][0] != draws[1][0] and draws[0][1] != draws[1][1]
+
+
+def test_an_env_with_no_measure_of_success_gets_a_warning(caplog):
+    tiny({"env.name": "changing:Lever", "evaluation.success_return": 1})
+    assert "success_return" not in caplog.text
+    tiny({"env.name": "changing:Lever"})
+    assert "set evaluation.success_return" in caplog.text
+
+
+def test_a_task_that_is_added_too_late_for_the_schedule_gets_a_warning(caplog):
+    saved = Loop(tiny(TWO_LEVERS)).train(2).learner.snapshot()
+    for order, warned in ([2], False), ([], True):
+        loop = Loop(tiny(LEVERS | {"tasks": [{}] * 3, "schedule.order": order}))
+        loop.learner.restore(saved)
+        loop.learner.step(1.5)
+        assert ("Set schedule.order=[2]" in caplog.text) == warned
 
 
 def test_a_fallen_task_gets_extra_batches(monkeypatch):

@@ -1,5 +1,9 @@
 """Scores one version on some tasks, by its likeliest actions, in envs that training never sees."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
@@ -21,6 +25,26 @@ class Paper(BaseModel):
     episodes: int  # of each
 
 
+class _Generators:
+    """An exam's own state of the global generators, which it seeds and users' envs draw from."""
+
+    def __init__(self) -> None:
+        self._aside = random.getstate(), np.random.get_state()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def _swap(self) -> None:
+        (python, numpy), self._aside = self._aside, (random.getstate(), np.random.get_state())
+        random.setstate(python)
+        np.random.set_state(numpy)
+
+
 class Exam:
     """A `JobRun`. In each round every env plays one episode, so short ones count for no more.
 
@@ -33,7 +57,9 @@ class Exam:
         every = config.stages()
         stages = [every[index] for index in paper.stages.values()]
         most = [_MOST_PYTHON if ":" in stage.env.name else _MOST_NATIVE for stage in stages]
-        self._envs = Stages(config.spec, stages, [min(paper.episodes, n) for n in most], seed)
+        self._generators = _Generators()
+        with self._generators.in_use():
+            self._envs = Stages(config.spec, stages, [min(paper.episodes, n) for n in most], seed)
         if any(paper.stages):  # an env that knows nothing of tasks may take no options
             self._envs.ask_for([*paper.stages])
         self._tasks = np.array([*paper.stages])[self._envs.places]
@@ -60,7 +86,8 @@ class Exam:
         padded = np.zeros((len(playing), outputs.shape[1]), np.float32)
         padded[playing] = outputs
         actions = self._actions.likeliest(padded, frame.kinds[:, 0], frame.masks[:, 0])
-        self._envs.step(self._actions.in_env_units(actions, frame.kinds[:, 0])[:, None])
+        with self._generators.in_use():
+            self._envs.step(self._actions.in_env_units(actions, frame.kinds[:, 0])[:, None])
         self._steps += 1
         over = playing & (frame.ended | (self._steps >= self._config.evaluation.max_steps))
         for index in (over & (frame.task == self._tasks)).nonzero()[0]:
@@ -74,5 +101,6 @@ class Exam:
         return SCORES.dump_json(self.scores())
 
     def _start_round(self) -> None:
-        self._envs.reset((self._first_seed + self._numbers).tolist())
+        with self._generators.in_use():
+            self._envs.reset((self._first_seed + self._numbers).tolist())
         self._playing, self._steps = self._numbers < self._paper.episodes, 0

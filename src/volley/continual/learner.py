@@ -1,5 +1,6 @@
 """One turn of the loop for each batch: weigh the rewards, train on new and old, and remember."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -25,6 +26,8 @@ from volley.ppo.intake import Batch, Intake
 from volley.ppo.update import Ppo, Term
 from volley.wire.messages import Job
 
+log = logging.getLogger(__name__)
+
 _RANKING_UPDATES, _RANKING_SAMPLES = 20, 256  # how often tasks are ranked, and on how much of each
 
 
@@ -44,6 +47,7 @@ class Continual(Learner):
         self.ewc = Ewc(config, self.ppo) if config.ewc.enabled else None
         self.reflection = Reflection(config, self.replay.forget)
         self._stages, self._progress, self._updates = len(config.stages()), 0.0, 0
+        self._added: set[int] = set()  # stages that the last start did not have
 
     def add(self, experience: Experience, total_rows: int) -> None:
         *parts, last = experience.parts
@@ -58,6 +62,10 @@ class Continual(Learner):
     def step(self, progress: float) -> dict[str, float] | None:
         config, reflection = self._config, self.reflection
         self._progress = self._intake.progress(progress)
+        if missed := self._added - self._schedule.to_come(self._progress):
+            places = sorted(missed)
+            log.warning("The schedule has passed the new tasks. Set schedule.order=%s.", places)
+        self._added = set()
         if config.evaluation.enabled:
             reflection.evaluator.follow(self._progress)
         if (batch := self._intake.take()) is None:
@@ -163,6 +171,7 @@ class Continual(Learner):
             for key, array in part.snapshot().items()
         }
         values = intake.values | {"progress": self._progress, "updates": self._updates}
+        values |= {"stages": self._stages}
         values |= {"schedule": [*self._schedule.place], "reflection": self.reflection.state()}
         return Snapshot(tensors | intake.tensors, values)
 
@@ -174,6 +183,7 @@ class Continual(Learner):
                 part.restore(own)
         self._intake.restore(snapshot)
         self._progress, self._updates = snapshot.values["progress"], snapshot.values["updates"]
+        self._added = set(range(snapshot.values["stages"], self._stages))
         self._schedule.place = tuple(snapshot.values["schedule"])
         self.reflection = Reflection(
             self._config, self.replay.forget, snapshot.values["reflection"]

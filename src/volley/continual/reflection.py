@@ -19,6 +19,7 @@ class _State(BaseModel):
     detectors: dict[int, Detector] = {}
     appetites: dict[int, Appetite] = {}
     watch: Watch = Watch()
+    drifted: dict[int, int] = {}  # by task, the version at its last drift
     uncertainty: dict[int, float] = {}
     evaluator: dict[str, Any] = {}
     # The tasks that the timeline has named, so that it does not repeat itself.
@@ -46,6 +47,8 @@ class Reflection:
         record.now.episodes += len(diary.episodes)
         for task, (returns, successes) in diary.by_task().items():
             state.appetites.setdefault(task, Appetite()).observe(successes)
+            if task not in record.playing and task in state.watch.fallen:
+                state.detectors.pop(task, None)  # it was forgotten while away, which is no drift
             if self._config.drift.enabled:
                 detector = state.detectors.setdefault(task, Detector())
                 if fall := detector.observe(returns, self._config.drift):
@@ -68,7 +71,8 @@ class Reflection:
             record.note("unscored", task, f"task {task} has no score: the env played another")
             self._state.unscored.add(task)
         for task, score in column.scores.items():
-            if not watch.judge(task, score, config.recovery.fall):
+            outdated = column.version <= self._state.drifted.get(task, -1)
+            if outdated or not watch.judge(task, score, config.recovery.fall):
                 continue
             acts = config.recovery.enabled and config.replay.enabled
             if task in watch.fallen:
@@ -141,6 +145,7 @@ class Reflection:
     def _on_drift(self, task: int, fall: Fall) -> None:
         self._state.appetites[task] = Appetite(drifted=True)
         self._state.watch.forget(task)
+        self._state.drifted[task] = self.record.now.version
         done = [f"{dropped:,} old samples dropped"] if (dropped := self._forget(task)) else []
         if self._config.exploration.enabled:
             done.append(f"exploration raised to {self.exploration_weight(task):.2f}")

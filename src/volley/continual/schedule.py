@@ -27,6 +27,10 @@ class Schedule:
             return self.place[0]
         return min(int(progress * len(self._order)), len(self._order) - 1)
 
+    def to_come(self, progress: float) -> set[int]:
+        """The stages that are played now or later."""
+        return set(self._order[0 if self._settings.episodes else self.block(progress) :])
+
     def stages(self, block: int) -> list[int]:
         if self._settings.together:
             return sorted(set(self._order))

@@ -1,5 +1,6 @@
 """The envs of one or more stages as one batch, with task ids, layers of reward and success."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from volley.envs.scene import Scene
 from volley.envs.spec import Spec
 from volley.errors import BadInput
 from volley.plugin import Array
+
+log = logging.getLogger(__name__)
 
 LAYERS = "goal", "skill", "exploration"
 GOAL, SKILL, EXPLORATION = range(3)
@@ -105,7 +108,7 @@ class Stages(Envs):
 
 def survey(stages: Sequence[Stage]) -> tuple[Spec, list[int]]:
     """The shapes that the stages share, and the task id with which each one's env starts."""
-    specs, ids = [], []
+    specs, ids, unjudged = [], [], set()
     for place, stage in enumerate(stages):
         try:
             made = catalog.make(stage.env, 1, 0)
@@ -121,12 +124,20 @@ def survey(stages: Sequence[Stage]) -> tuple[Spec, list[int]]:
                 f"{name} has a layer of reward named {layer!r}. "
                 f"Continual RL knows {', '.join(LAYERS)}."
             )
+        if stage.success_return is None and set(own.figures).isdisjoint(_SUCCESS):
+            unjudged.add(name)
         specs.append(_spec_of(own))
         if _shapes(specs[-1]) != _shapes(specs[0]):
             raise BadInput(
                 f"tasks: one net plays them all, so their spaces must agree, but task {place} has "
                 f"{_described(specs[-1])} and task 0 has {_described(specs[0])}."
             )
+    for name in sorted(unjudged):
+        log.warning(
+            "Any episode of %s with a goal return above 0 will count as a success. "
+            "If that is too easy, set evaluation.success_return.",
+            name,
+        )
     return specs[0], ids
 
 

@@ -30,7 +30,7 @@ def manner(shares: Array) -> Manner:
 def main(name: str, episodes: int = 250, generations: int = 12) -> None:
     rng = np.random.default_rng(0)
     mean = (np.array(astuple(TUNED[name])) - LOWEST) / (HIGHEST - LOWEST)
-    spread, centres = np.full_like(mean, 0.12), [mean]
+    spread, centres = np.full_like(mean, 0.2), [mean]
     with closing(catalog.make(catalog.Env(name=name), min(episodes, 250), 0)) as envs:
 
         def cost(shares: Array, first: int, count: int) -> tuple[float, float, float]:

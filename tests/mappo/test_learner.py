@@ -29,6 +29,8 @@ def test_schedules_move_arguments_and_weights_in_straight_lines():
     assert config.env_at(0.25).arguments == {"start_area": pytest.approx(0.6), "max_cycles": 8}
     assert config.env_at(7).arguments == {"start_area": 1, "max_cycles": 25}
     assert config.reward_weights(0.6) == {"distance": 3, "collision": pytest.approx(1)}
+    scaled = config_for(None, CURRICULUM | {"rewards.collision": 5})
+    assert scaled.reward_weights(1)["collision"] == 10
 
 
 def test_the_directive_carries_a_schedule_to_the_envs():

@@ -56,8 +56,10 @@ class Config(PpoConfig):
         return arguments
 
     def reward_weights(self, progress: float) -> dict[str, float]:
-        scheduled = {name: _at(points, progress) for name, points in self.schedules.rewards.items()}
-        return dict.fromkeys(self.spec.rewards, 1.0) | self.rewards | scheduled
+        weights = dict.fromkeys(self.spec.rewards, 1.0) | self.rewards
+        for name, points in self.schedules.rewards.items():
+            weights[name] *= _at(points, progress)
+        return weights
 
     def completed(self, folder: Path | None) -> Self:
         """Makes the env once, and again at each point of a schedule, to find its shapes."""

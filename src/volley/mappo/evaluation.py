@@ -51,15 +51,18 @@ def evaluate(
 
 
 def env_for(trained: Trained, settings: Settings) -> Env:
-    """The run's own, changed by `settings`. An env of another name takes none of its arguments."""
+    """The run's own, changed by `settings`. Another env takes only its module's `EQUIPMENT`."""
     assert isinstance(trained.config, Config)
     own = trained.config.env_at(1)
     for key in settings:
         if not within(key, ("env",)):
             raise BadInput(f"--set {key}: only env.name and env.arguments.NAME can change here.")
     changes = {key.removeprefix("env."): value for key, value in settings.items()}
-    kept = flatten(own.model_dump()) if changes.get("name", own.name) == own.name else {}
-    env = validate_section(Env, {"folder": own.folder} | kept | changes, "env.")
+    env = validate_section(Env, flatten(own.model_dump()) | changes, "env.")
+    if env.name != own.name:
+        equipment = getattr(catalog.family(env), "EQUIPMENT", ())
+        kept = {f"arguments.{k}": v for k, v in own.arguments.items() if k in equipment}
+        env = validate_section(Env, {"folder": own.folder} | kept | changes, "env.")
     with closing(catalog.make(env, 1, 0)) as envs:
         trained.check_fit(envs.spec)
     return env

@@ -17,7 +17,9 @@ from volley.envs.traffic.baseline import Manner
 from volley.envs.traffic.sumo.envs import MERGE
 from volley.fleet.opening import open_run
 from volley.fleet.solo import Solo
+from volley.mappo.evaluation import env_for
 from volley.ppo.trained import Trained
+from volley.store.weights import find_weights
 
 SMALL = {"device": "cpu", "fleet.actors": 0, "ppo.batch_steps": 16, "ppo.rollout_steps": 16}
 
@@ -42,6 +44,13 @@ def coasting(tmp_path_factory):
     return untrained_run(
         tmp_path_factory.mktemp("coasting"), "merge", {"seconds": 25}, change=coast
     )
+
+
+def test_a_policy_takes_its_radio_to_another_road(coasting):
+    policy = Trained.load(*find_weights(str(coasting)))
+    policy.config.env.arguments.update(loss=1, density=10)
+    env = env_for(policy, {"env.name": "platoon", "env.arguments.delay_ms": 0})
+    assert env.arguments == {"delay_ms": 0, "loss": 1}
 
 
 def test_eval_sets_the_baseline_beside_the_policy_and_plots_the_channel(

@@ -150,6 +150,15 @@ def test_a_bad_argument_is_named(name, arguments, message):
         parallel_env(name, **arguments)
 
 
+def test_a_bad_seed_or_a_list_of_actions_is_named():
+    env = parallel_env("merge")
+    with pytest.raises(BadInput, match="The seed must be"):
+        env.reset(seed=-1)
+    env.reset(seed=0)
+    with pytest.raises(BadInput, match="dict of actions"):
+        env.step([[0, 0]])
+
+
 @pytest.mark.parametrize("action", [None, [0], [0, np.nan], "left"])
 def test_a_bad_action_names_its_vehicle(action):
     env = parallel_env("merge")

@@ -54,7 +54,8 @@ class Driver {
     if (std::abs(ego.place.offset - offset_) > ego.place.lane_width / 2) target_ = kOwn;
     offset_ = ego.place.offset;
     if (target_ == kOwn) {
-      if (looks_around && std::abs(offset_) < kSettled) target_ = now.best_lane();
+      const bool settled = std::abs(offset_) < kSettled || ego.speed < kCrawling;
+      if (looks_around && settled) target_ = now.best_lane();
     } else if (std::abs(offset_) < kCommitted && !now.safe(target_, 2 * manner.imposition)) {
       target_ = kOwn;
     }
@@ -69,6 +70,7 @@ class Driver {
   static constexpr float kRoomToPullOut = 12;              // left before a dead end
   static constexpr float kSteepest = 0.35f;                // the sine of its angle to the lane
   static constexpr float kPassing = 3;                     // m/s by which it would rather pass
+  static constexpr float kCrawling = 1;                    // m/s, too slow to reach the middle
   static constexpr float kUrge = 4;                        // MOBIL's bias out of a dead end
 
   struct Situation {

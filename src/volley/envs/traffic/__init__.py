@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 __all__ = ["parallel_env"]
 
+# The arguments that belong to a policy's vehicles, and so go with it to another road.
+EQUIPMENT = (
+    *("action_repeat", "sensor_range", "neighbours"),
+    *("radio_range", "delay_ms", "loss", "burst"),
+)
 _LENGTH = 7  # the place in an observation of the vehicle's own length, as metres / 6 - 1
 
 

@@ -43,10 +43,8 @@ class Manner:
 
 # The fastest that `benchmarks/vehicles_driver.py` found for each preset.
 TUNED = {
-    "merge": Manner(2.74, 0.02, 0.3, 1.29, 2.43, 0.11, 0.26, 22.08, 0.39, 1.49, 2.56, 0.19, 13.05),
-    "platoon": Manner(
-        1.22, 0.46, 0.99, 1.47, 1.08, 0.04, 0.89, 17.89, 0.97, 2.89, 1.92, 0.57, 10.16
-    ),
+    "merge": Manner(2.74, 0.02, 0.3, 1.29, 2.43, 0, 0.26, 22.08, 2, 1.49, 2.56, 0.19, 13.05),
+    "platoon": Manner(1.22, 0.46, 0.99, 1.47, 1.08, 0, 0.2, 40, 0, 0, 1.92, 0.57, 10.16),
     "junction": Manner(1.8, 0.13, 0.58, 1.5, 0.89, 0.34, 0.57, 10.65, 0.08, 3.1, 1.12, 0.01, 68.45),
 }
 TUNED["sumo"] = TUNED["merge"]  # SUMO is too slow for a search of its own

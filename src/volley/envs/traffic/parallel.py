@@ -1,5 +1,6 @@
 """One traffic env behind PettingZoo's parallel API."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -48,6 +49,8 @@ class ParallelTraffic(ParallelEnv[str, Array, Array]):  # type: ignore[misc]
     ) -> tuple[dict[str, Array], Infos]:
         """A seed gives the episode that `volley eval` plays for it."""
         if seed is not None:
+            if not isinstance(seed, int | np.integer) or not 0 <= seed < 1 << 63:
+                raise BadInput(f"The seed must be a whole number from 0 up, and is {seed!r}.")
             self._seeds = np.random.default_rng(seed)
         self._envs.reset([int(self._seeds.integers(1 << 62)) if seed is None else seed])
         observations, *_, infos = self._outcome()
@@ -56,6 +59,8 @@ class ParallelTraffic(ParallelEnv[str, Array, Array]):  # type: ignore[misc]
     def step(self, actions: dict[str, Array]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise BadInput("No episode is under way. Call reset() first.")
+        if not isinstance(actions, Mapping):
+            raise BadInput("step() takes a dict of actions, by agent.")
         sent = self._idle()
         for agent in self.agents:
             sent[0, self.possible_agents.index(agent)] = _checked(agent, actions.get(agent))

@@ -43,9 +43,9 @@ class Manner:
 
 # The fastest that `benchmarks/vehicles_driver.py` found for each preset.
 TUNED = {
-    "merge": Manner(2.74, 0.02, 0.3, 1.29, 2.43, 0, 0.26, 22.08, 2, 1.49, 2.56, 0.19, 13.05),
-    "platoon": Manner(1.22, 0.46, 0.99, 1.47, 1.08, 0, 0.2, 40, 0, 0, 1.92, 0.57, 10.16),
-    "junction": Manner(1.8, 0.13, 0.58, 1.5, 0.89, 0.34, 0.57, 10.65, 0.08, 3.1, 1.12, 0.01, 68.45),
+    "merge": Manner(3, 0.03, 0.14, 1.1, 2.37, 0.04, 0.32, 28.97, 1.75, 0.56, 2.97, 0.61, 40.24),
+    "platoon": Manner(1.11, 0.35, 0.71, 1.53, 0.71, 0.01, 0.14, 39.45, 0.46, 1.2, 2.55, 0.31, 16.8),
+    "junction": Manner(2.3, 0.22, 0.93, 1.59, 1.14, 0.11, 0.91, 16.32, 0.08, 3.23, 1.34, 0, 67.97),
 }
 TUNED["sumo"] = TUNED["merge"]  # SUMO is too slow for a search of its own
 

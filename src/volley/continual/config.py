@@ -163,7 +163,7 @@ class Config(PpoConfig):
 
     def completed(self, folder: Path | None) -> Self:
         """Makes each stage's env once, to find its shapes and its task's id."""
-        theirs = any(":" in named.name for named in (self.env, *self.tasks))
+        theirs = ":" in self.env.name or any(":" in task.name for task in self.tasks)
         found = str(folder or self.env.folder or Path.cwd()) if theirs else ""
         config = self.model_copy(update={"env": self.env.model_copy(update={"folder": found})})
         spec, ids = survey(config.stages())

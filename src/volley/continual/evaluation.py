@@ -40,7 +40,8 @@ def evaluate(
         Column(**now, playing=record.playing, stages=stages, scores=exam.scores())
     )
 
-    figures = {"version": version, "episodes": episodes, "seed": seed} | record.figures()
+    figures: dict[str, object] = {"version": version, "episodes": episodes, "seed": seed}
+    figures |= record.figures()
     figures |= {"tasks": _tasks(record), "matrix": record.matrix().model_dump()}
     figures |= {"timeline": [event.model_dump() for event in record.events]}
     heading = f"Version {version} acted greedily in {episodes:,} new episodes of each task."

@@ -75,7 +75,7 @@ class Stages(Envs):
             part.tune(stage.env.with_arguments(arguments).arguments)
 
     def scene(self, index: int) -> Scene | None:
-        place = self.places[index]
+        place = int(self.places[index])
         return self._parts[place].scene(index - self._spans[place].start)
 
     def picture(self, index: int) -> tuple[Array, float] | None:

@@ -52,7 +52,7 @@ class Actor:
                 self._upkeep(now)
             for _ in range(len(self._ready)):
                 self._advance(self._ready.popleft())
-            channels = [self._link.channel, *self._uplink.channels.values()]
+            channels = [self._link.channel, *self._uplink.channels]
             if self._link.channel.socket in wait(channels, 0 if self._ready else upkeep_at - now):
                 self._hear(now)
             for (asker, model), answer in self._uplink.receive():

@@ -41,7 +41,7 @@ class Dispatcher:
                 self._upkeep()
             self._relay()
             # A descriptor signals only changes, and any call on its socket may use one up.
-            if any(c.readable() for c in (self._front.channel, *self._uplink.channels.values())):
+            if any(c.readable() for c in (self._front.channel, *self._uplink.channels)):
                 continue
             flush_at = self._front.batcher.deadline() if self._has_credit() else None
             timer = loop.call_later(
@@ -51,7 +51,7 @@ class Dispatcher:
             self._woken.clear()
             timer.cancel()
         self._link.beat(self._report, leaving=True)
-        self._unwatch([self._front.channel, *self._uplink.channels.values()])
+        self._unwatch([self._front.channel, *self._uplink.channels])
         self._uplink.close()
         self._front.channel.close(linger=False)
 
@@ -80,9 +80,9 @@ class Dispatcher:
         workers = self._link.roster.workers
         if workers is not self._workers:
             self._workers = workers
-            self._unwatch(list(self._uplink.channels.values()))
+            self._unwatch(self._uplink.channels)
             self._uplink.set_peers(workers)
-            self._watch(list(self._uplink.channels.values()))
+            self._watch(self._uplink.channels)
         self._distance.measure(time.monotonic(), self._uplink.routing.wire_seconds)
         self._lanes = sum(peer.threads for peer in workers) + round(self._distance.requests)
         self._uplink.flush()

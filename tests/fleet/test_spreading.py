@@ -150,7 +150,7 @@ def test_games_in_flight_grow_until_the_way_no_longer_limits_an_actor(travel):
         wire_seconds += travel * rate / (games / groups)
         distance.measure(second, wire_seconds)
     assert rate == fastest
-    assert games == pytest.approx(1000 + 1.5 * fastest * travel, rel=0.01)
+    assert games == pytest.approx(1000 + 2.5 * fastest * travel, rel=0.01)
 
 
 def test_a_roster_is_no_longer_for_a_thousand_actors_than_for_a_hundred():

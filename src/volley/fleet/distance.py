@@ -3,7 +3,9 @@
 from volley.config.schema import MOST_GROUPS
 
 _WINDOW_SECONDS = 0.25
-_HEADROOM = 1.5  # so that what is in flight grows until something other than the way limits it
+# So that what is in flight grows until something other than the way limits it, although a large
+# request takes up to twice the shortest trip.
+_HEADROOM = 2.5
 _MOST_GAMES = 32_768
 
 

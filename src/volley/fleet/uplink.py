@@ -16,6 +16,8 @@ from volley.wire.messages import Infer, Outputs, Peer, Refused
 Owner = TypeVar("Owner")
 
 _CONNECT_SECONDS = 5.0
+# Linux lets one TCP connection have about 3 MB on the wire, so a distant peer may need several.
+_BYTES_A_CONNECTION, _MOST_CONNECTIONS = 1 << 20, 8
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Uplink(Generic[Owner]):
     """Keeps each request until it is answered, and then hands its owner the answer, once."""
 
     def __init__(self, link: Link) -> None:
-        self.channels: dict[str, Channel] = {}
+        self.channels: list[Channel] = []
+        self._lines: dict[str, list[Channel]] = {}  # by endpoint
         self.routing = Routing()
         self.latencies: list[int] = []
         self._link, self._signatures = link, link.config.signatures()
@@ -64,17 +67,30 @@ class Uplink(Generic[Owner]):
         self._preferred = set(self._known)
         if self.cut_off:
             self._known |= by_endpoint(spare)
-        for endpoint in self.channels.keys() - self._known:
-            self.channels.pop(endpoint).close(linger=False)
+        for endpoint in self._lines.keys() - self._known:
+            for channel in self._lines.pop(endpoint):
+                channel.close(linger=False)
             self._connecting.pop(endpoint, None)
-        for endpoint in self._known.keys() - self.channels:
-            key = link.key_for(endpoint)
-            self.channels[endpoint] = Channel.connect(endpoint, link.run_id, key, at_once=True)
-            self._connecting[endpoint] = time.monotonic()
+        for endpoint in self._known.keys() - self._lines:
+            self._lines[endpoint], self._connecting[endpoint] = [], time.monotonic()
+        wanted = self._connections_wanted()
+        for endpoint, lines in self._lines.items():
+            while len(lines) < wanted:
+                key = link.key_for(endpoint)
+                lines.append(Channel.connect(endpoint, link.run_id, key, at_once=True))
+        self.channels = [channel for lines in self._lines.values() for channel in lines]
         self._route_to_connected()
 
+    def _connections_wanted(self) -> int:
+        """To each peer."""
+        if not self.routing.travel:
+            return 1
+        requests = (request for _, request, _ in self._pending.values())
+        size = sum(r.rows * self._signatures[r.model].inputs.nbytes for r in requests)
+        return min(1 + size // (_BYTES_A_CONNECTION * max(1, len(self._lines))), _MOST_CONNECTIONS)
+
     def _route_to_connected(self) -> None:
-        for endpoint in [each for each in self._connecting if self.channels[each].writable()]:
+        for endpoint in [each for each in self._connecting if self._lines[each][0].writable()]:
             del self._connecting[endpoint]
         usable = {each: peer for each, peer in self._known.items() if each not in self._connecting}
         self.routing.set_peers(
@@ -94,10 +110,12 @@ class Uplink(Generic[Owner]):
             self._route_to_connected()
         for request_id, endpoint in self.routing.to_send(time.monotonic()):
             _, request, inputs = self._pending[request_id]
-            self.channels[endpoint].send(request, [inputs])
+            lines = self._lines[endpoint]
+            if not lines[request_id % len(lines)].send(request, [inputs]):  # it may be too new
+                lines[0].send(request, [inputs])
 
     def receive(self) -> Iterator[tuple[Owner, Answer | Refused]]:
-        for channel in self.channels.values():
+        for channel in self.channels:
             for _, message, frames in channel.receive():
                 if not isinstance(message, (Outputs, Refused)) or message.id not in self._pending:
                     continue

@@ -39,7 +39,7 @@ bench: .venv/.built .venv/.dev
 
 test: .venv/.built .venv/.dev build/tests/engine_tests
 	build/tests/engine_tests
-	$(BIN)/pytest -m "not slow and not compose"
+	$(BIN)/pytest -m "not slow and not compose" --numprocesses 2 --dist loadfile
 
 test-slow: .venv/.built .venv/.dev build/sanitized/engine_tests
 	build/sanitized/engine_tests

@@ -73,7 +73,7 @@ def test_a_new_start_area_holds_from_the_next_episode():
 @pytest.mark.parametrize(
     ("env", "message"),
     [
-        (Env(name="spread"), "there is no 'spread'. Choose from simple_spread"),
+        (Env(name="spread"), "there is no 'spread'. Choose from .*simple_spread"),
         (Env(name="simple_spread", arguments={"N": 0}), "env.arguments.N = 0 is not allowed"),
         (Env(name="simple_spread", arguments={"max_cycle": 9}), "mean env.arguments.max_cycles"),
     ],

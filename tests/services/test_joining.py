@@ -131,7 +131,12 @@ def test_an_actor_keeps_more_requests_in_flight_when_its_worker_is_far(launch, t
             front.answer(travelling.popleft(), 1, memoryview(outputs), travel=way)
         return sum(len(batch.requests) for batch in travelling)
 
+    def connections_in_use():
+        requests_in_flight()
+        return len({request.client for batch in travelling for request in batch.requests})
+
     assert until(lambda: requests_in_flight() > 4)
+    assert until(lambda: connections_in_use() > 1)
     for channel in link.channel, front.channel:
         channel.close(linger=False)
 

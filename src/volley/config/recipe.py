@@ -40,7 +40,8 @@ class Recipe:
 
 
 def presets() -> list[str]:
-    return sorted((path.stem for path in PRESETS.glob("*.toml")), key=lambda n: (len(n), n))
+    names = (path.stem for path in PRESETS.glob("*.toml"))
+    return sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name))
 
 
 def read_recipe(source: str, flags: Settings) -> Recipe:

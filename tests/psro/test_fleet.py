@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import pytest
 
-from harness import config_of, free_address, volley_json
+from harness import config_of, free_address, until, volley_json
 from populations import KUHN, QUICK, manuals_game, trained
 from volley.config.recipe import read_recipe
 from volley.envs.frame import ACTING
@@ -16,6 +16,7 @@ from volley.psro.cast import Mixture
 from volley.psro.games.users import users_game
 from volley.psro.oracles.rollouts import Rollouts, Task
 from volley.psro.reading.overview import population_of
+from volley.store.checkpoints import load_checkpoint
 from volley.store.run import RunFolder
 
 CALLER = 'def act(obs):\n    return "call"\n'
@@ -56,6 +57,9 @@ def test_a_live_fleet_outlasts_a_killed_actor_and_takes_in_a_users_policy(launch
     rounds = fleet.status_when(lambda s: s.statistics.get("rounds") and s.games).statistics[
         "rounds"
     ]
+    until(
+        lambda: (saved := load_checkpoint(fleet.run / "checkpoints")) and saved[0].values["members"]
+    )
     os.kill(fleet.pids("actor")[0], signal.SIGKILL)
     (tmp_path / "mine.py").write_text(CALLER)
     added = volley_json("psro", "add", fleet.run, tmp_path / "mine.py")

@@ -59,7 +59,7 @@ def resume(
                 kept.pop(key, None)
                 kept |= {k: v for k, v in recipe.preset.settings.items() if k == key}
     way_out = "Give --run a new folder, and add --from to start from this run's weights."
-    asked = (recipe.preset.settings | recipe.file.settings).get("algorithm")
+    asked = (recipe.preset.settings | recipe.file.settings | recipe.flags.settings).get("algorithm")
     if asked not in (None, saved.config.algorithm):
         raise BadInput(
             f"algorithm is {saved.config.algorithm!r} in this run, and cannot become {asked!r}. "

@@ -122,6 +122,7 @@ class Cluster:
     def _needs(self, post: Post) -> dict[str, Any]:
         """Only actors claim cores. A CPU worker takes what they leave, so each node gets one."""
         needs = {"num_cpus": int(post.role == "actor"), "scheduling_strategy": "SPREAD"}
+        needs["memory"] = 1 << 20  # Ray puts what asks for nothing on a node at random
         if kind_of(post.device) == "cuda":
             return needs | {"num_gpus": 1}
         if post.device == "cpu":

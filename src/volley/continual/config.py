@@ -97,7 +97,7 @@ class Heads(Section):
 
 class Evaluation(Section):
     enabled: bool = True
-    count: int = Field(default=60, ge=1)
+    count: int = Field(default=60, ge=1, le=1_000_000)
     episodes: int = Field(default=100, ge=1, le=10_000)
     max_steps: int = Field(default=10_000, ge=1)
     success_return: float | None = None

@@ -37,32 +37,44 @@ if(VOLLEY_TESTS)
 else()
   set(PYBIND11_FINDPYTHON ON)
   find_package(pybind11 CONFIG REQUIRED)
-  # `classical` must choose the same moves on every processor, so only the net fuses multiply-adds.
-  set_source_files_properties(bindings/net.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+  include(CheckCXXCompilerFlag)
 
-  # Builds the module for one instruction set. volley/engine.py imports the widest that can run.
-  function(add_engine name)
-    pybind11_add_module(${name} NO_EXTRAS bindings/engine.cpp bindings/games.cpp
-                        bindings/amazons.cpp bindings/mcts.cpp bindings/net.cpp)
+  # These build a module for one instruction set. volley/engine.py imports the widest that can run.
+  function(add_module name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;OPTIONS")
+    pybind11_add_module(${name} NO_EXTRAS ${arg_SOURCES})
     target_link_libraries(${name} PRIVATE engine)
     target_compile_definitions(${name} PRIVATE VOLLEY_MODULE=${name})
-    target_compile_options(${name} PRIVATE -O2 -ffp-contract=off ${ARGN})
+    target_compile_options(${name} PRIVATE ${arg_OPTIONS})
     set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
     install(TARGETS ${name} DESTINATION volley)
+  endfunction()
+
+  # `classical` must choose the same moves on every processor, so only the net fuses multiply-adds.
+  function(add_engine name)
+    add_module(_engine_${name} OPTIONS -O2 -ffp-contract=off ${ARGN} SOURCES bindings/engine.cpp
+               bindings/games.cpp bindings/amazons.cpp bindings/mcts.cpp)
+  endfunction()
+  function(add_kernels name)
+    add_module(_kernels_${name} OPTIONS -O2 -ffp-contract=fast ${ARGN} SOURCES bindings/net.cpp)
   endfunction()
 
   # `volley export` assembles its bot from these, and finds them beside the module.
   install(DIRECTORY bot include DESTINATION volley/engine_cpp)
 
   # The environments gain little from wider instructions, so they are built once.
-  pybind11_add_module(_envs NO_EXTRAS bindings/envs.cpp bindings/traffic.cpp)
-  target_link_libraries(_envs PRIVATE engine)
-  target_compile_options(_envs PRIVATE -O3 -ffp-contract=off)
-  set_target_properties(_envs PROPERTIES UNITY_BUILD ON)
-  install(TARGETS _envs DESTINATION volley)
+  add_module(_envs OPTIONS -O3 -ffp-contract=off SOURCES bindings/envs.cpp bindings/traffic.cpp)
 
-  add_engine(_engine_portable)
+  add_engine(portable)
+  add_kernels(portable)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    add_engine(_engine_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+    set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+    add_engine(avx2 ${avx2})
+    add_kernels(avx2 ${avx2})
+    add_kernels(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+    check_cxx_compiler_flag(-mavxvnni has_avx_vnni) # g++ has it from version 11.
+    if(has_avx_vnni)
+      add_kernels(avx_vnni ${avx2} -mavxvnni)
+    endif()
   endif()
 endif()

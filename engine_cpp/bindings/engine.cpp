@@ -3,9 +3,8 @@
 #include "engine.hpp"
 
 PYBIND11_MODULE(VOLLEY_MODULE, engine) {
-  engine.doc() = "Volley's rules, MCTS and CPU kernels, with one class for each game.";
+  engine.doc() = "Volley's rules and MCTS, with one class for each game.";
   volley::bindings::bind_games(engine);
   volley::bindings::bind_amazons(engine);
   volley::bindings::bind_mcts(engine);
-  volley::bindings::bind_net(engine);
 }

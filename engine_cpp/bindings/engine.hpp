@@ -17,7 +17,6 @@ using Bytes = py::array_t<uint8_t, py::array::c_style>;
 void bind_games(py::module_& engine);
 void bind_amazons(py::module_& engine);
 void bind_mcts(py::module_& engine);
-void bind_net(py::module_& engine);
 
 template <class T>
 struct Type {

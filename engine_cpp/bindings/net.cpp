@@ -1,10 +1,12 @@
-// Binds the CPU kernels: whole-net inference, and one layer's forward and backward pass for torch.
+// Defines the Python module of the CPU kernels: the whole net for inference, and its trunk for
+// training. CMake builds it once for each instruction set, under the name in VOLLEY_MODULE.
 #include <functional>
 #include <memory>
 #include <optional>
 
 #include "python.hpp"
 #include "volley/net/resnet.hpp"
+#include "volley/net/trunk_training.hpp"
 
 namespace volley::bindings {
 namespace {
@@ -14,6 +16,15 @@ using Array = py::array_t<float, py::array::c_style | py::array::forcecast>;
 // A Buffer is never a converted copy (see `noconvert`), so what is written reaches the caller.
 using Buffer = py::array_t<float, py::array::c_style>;
 using Params = std::pair<Array, Array>;  // These are a layer's weights and bias.
+using BlockParams = std::tuple<Params, Params, std::optional<Array>>;
+
+// Reads the sizes that a net depends on from Python's `GameShape`.
+GameShape to_shape(const py::object& sizes) {
+  const auto size = [&](const char* name) { return sizes.attr(name).cast<int>(); };
+  GameShape shape{size("planes"), size("rows"), size("columns"), size("binary") != 0, size("actions")};
+  shape.policy_planes = size("policy_planes");
+  return shape;
+}
 
 Floats to_floats(const Array& array, py::ssize_t size) {
   require(array.size() == size, "a weight has the wrong size");
@@ -21,28 +32,16 @@ Floats to_floats(const Array& array, py::ssize_t size) {
 }
 
 Layer to_layer(const Params& parts, int in, int out) {
-  require(in % 8 == 0 && out % 16 == 0, "channels must be a multiple of 16");
+  require(out % 16 == 0, "channels must be a multiple of 16");
   const bool spatial = parts.first.ndim() == 4;
   return {to_floats(parts.first, (spatial ? 9 : 1) * in * out), to_floats(parts.second, out), in,
           out, spatial};
 }
 
-Weights to_weights(const Params& stem,
-                   const std::vector<std::tuple<Params, Params, std::optional<Array>>>& blocks,
-                   const Array& policy, const Params& hidden, const Array& value,
-                   const std::optional<Params>& actions, const GameShape& shape) {
-  const bool flat = shape.policy_planes == 0;
-  const int planes = (shape.planes + 7) / 8 * 8, channels = int(stem.second.size());
-  const int units = int(hidden.second.size());
-  const int features = planes + (flat ? kFlatChannels * shape.squares() : 0) + channels;
-  const int scores = flat ? shape.actions / shape.squares() : shape.policy_planes;
-  require(flat == actions.has_value(), "the policy head does not suit the game");
-  Weights weights{to_layer(stem, planes, channels),
-                  {},
-                  to_floats(policy, scores * channels),
-                  to_layer(hidden, features, units),
-                  to_floats(value, units + features + 1),
-                  flat ? to_layer(*actions, units, (shape.actions + 15) / 16 * 16) : Layer{}};
+TrunkWeights to_trunk(const Params& stem, const std::vector<BlockParams>& blocks,
+                      const GameShape& shape) {
+  const int channels = int(stem.second.size());
+  TrunkWeights weights{to_layer(stem, round_up(shape.planes, 8), channels), {}};
   for (const auto& [first, second, pooling] : blocks) {
     Block& block = weights.blocks.emplace_back();
     block.first = to_layer(first, channels, channels);
@@ -52,82 +51,40 @@ Weights to_weights(const Params& stem,
   return weights;
 }
 
-ConvShape shape_of(const Buffer& boards, const Buffer& kernel) {
-  const py::ssize_t axes = kernel.ndim();
-  const ConvShape shape{int(boards.shape(0)), int(kernel.shape(axes - 2)),
-                        int(kernel.shape(axes - 1))};
-  require(shape.in % 8 == 0 && shape.out % 16 == 0, "channels must be a multiple of 16");
-  require(boards.ndim() == 4 && boards.shape(3) == shape.in &&
-              kernel.size() == (axes == 2 ? 1 : 9) * shape.in * shape.out,
-          "the boards do not match the kernel");
-  return shape;
+Precision to_precision(bool int16) { return int16 ? Precision::kInt16 : Precision::kFloat; }
+
+// Returns the rows as one block of memory, after checking their size.
+py::array packed_rows(const py::array& rows, py::ssize_t positions, const GameShape& shape) {
+  const py::array packed = py::array::ensure(rows, py::array::c_style);
+  require(packed.nbytes() == positions * shape.row_bytes(), "the rows have the wrong size");
+  return packed;
 }
 
-// Returns an array's data after checking its size. The pointer is const if the array is.
-template <class A>
-auto data_of(A& array, py::ssize_t size) {
-  require(array.size() == size, "an array has the wrong size");
-  if constexpr (std::is_const_v<A>) {
-    return array.data();
-  } else {
-    return array.mutable_data();
-  }
-}
-
-// Boards are [position, row, column, channel].
-void forward(const Buffer& boards, const Buffer& kernel, const Buffer& bias,
-             const std::optional<Buffer>& skip, Buffer result) {
-  const ConvShape shape = shape_of(boards, kernel);
-  const int rows = int(boards.shape(1)), columns = int(boards.shape(2));
-  const py::ssize_t biases = py::ssize_t(shape.positions) * shape.out,
-                    size = biases * rows * columns;
-  ForwardArgs pass{boards.data(), kernel.data(), data_of(bias, biases),
-                   skip ? data_of(*skip, size) : nullptr, data_of(result, size)};
-  without_gil([&] {
-    if (kernel.ndim() == 2) return Conv1x1::forward(rows * columns, pass, shape);
-    with_tiling(rows, columns, [&](auto board) {
-      using Tiles = decltype(board);
-      thread_local Conv3x3<Tiles> convolution;
-      const Floats transformed =
-          Winograd<Tiles>::transform_kernel(kernel.data(), shape.in, shape.out);
-      pass.kernel = transformed.data();
-      convolution.forward(board, pass, shape);
-    });
-  });
-}
-
-void backward(const Buffer& boards, const Buffer& kernel, const Buffer& result,
-              const Buffer& result_grad, Buffer skip_grad, Buffer bias_grad, Buffer kernel_grad,
-              std::optional<Buffer> boards_grad) {
-  const ConvShape shape = shape_of(boards, kernel);
-  require(!boards_grad || shape.in % 16 == 0, "channels must be a multiple of 16");
-  const int rows = int(boards.shape(1)), columns = int(boards.shape(2));
-  const py::ssize_t biases = py::ssize_t(shape.positions) * shape.out,
-                    size = biases * rows * columns;
-  const BackwardArgs pass{boards.data(),
-                          kernel.data(),
-                          data_of(result, size),
-                          data_of(result_grad, size),
-                          data_of(skip_grad, size),
-                          data_of(bias_grad, biases),
-                          data_of(kernel_grad, kernel.size()),
-                          boards_grad ? data_of(*boards_grad, boards.size()) : nullptr};
-  without_gil([&] {
-    if (kernel.ndim() == 2) return Conv1x1::backward(rows * columns, pass, shape);
-    with_tiling(rows, columns, [&](auto board) {
-      thread_local Conv3x3<decltype(board)> convolution;
-      convolution.backward(board, pass, shape);
-    });
-  });
+const uint8_t* bytes_of(const py::array& array) {
+  return static_cast<const uint8_t*>(array.data());
 }
 
 // Holds a ResNet with whichever tiling suits its board. Threads may share it.
 class AnyResNet {
  public:
-  AnyResNet(Weights weights, const GameShape& shape) : shape_(shape), channels_(weights.stem.out) {
+  AnyResNet(const Params& stem, const std::vector<BlockParams>& blocks, const Array& policy,
+            const Params& hidden, const Array& value, const std::optional<Params>& actions,
+            const py::object& sizes, bool int16)
+      : shape_(to_shape(sizes)), channels_(int(stem.second.size())) {
+    const GameShape& shape = shape_;
+    const bool flat = shape.policy_planes == 0;
+    const int units = int(hidden.second.size());
+    const int features =
+        round_up(shape.planes, 8) + (flat ? kFlatChannels * shape.squares() : 0) + channels_;
+    const int scores = flat ? shape.actions / shape.squares() : shape.policy_planes;
+    require(flat == actions.has_value(), "the policy head does not suit the game");
+    Weights weights{to_trunk(stem, blocks, shape), to_floats(policy, scores * channels_),
+                    to_layer(hidden, features, units), to_floats(value, units + features + 1),
+                    flat ? to_layer(*actions, units, round_up(shape.actions, 16)) : Layer{}};
     with_tiling(shape.rows, shape.columns, [&](auto board) {
       using Net = ResNet<decltype(board)>;
-      const auto net = std::make_shared<const Net>(std::move(weights), shape);
+      const auto net = without_gil(
+          [&] { return std::make_shared<const Net>(std::move(weights), shape, to_precision(int16)); });
       run_ = [net](const uint8_t* rows, Half* outputs, int positions) -> const float* {
         thread_local typename Net::Workspace workspace;
         net->evaluate(rows, outputs, positions, workspace);
@@ -153,9 +110,8 @@ class AnyResNet {
 
  private:
   const float* run(const py::array& rows, Half* outputs, py::ssize_t positions) const {
-    const py::array packed = py::array::ensure(rows, py::array::c_style);
-    require(packed.nbytes() == positions * shape_.row_bytes(), "the rows have the wrong size");
-    const auto* data = static_cast<const uint8_t*>(packed.data());
+    const py::array packed = packed_rows(rows, positions, shape_);
+    const uint8_t* data = bytes_of(packed);
     return without_gil([&] { return run_(data, outputs, int(positions)); });
   }
 
@@ -166,21 +122,117 @@ class AnyResNet {
   std::function<const float*(const uint8_t*, Half*, int)> run_;
 };
 
-}  // namespace
+// Holds a TrunkTraining with whichever tiling suits its board. Threads may share it.
+class AnyTrunkTraining {
+ public:
+  // `head` is [score, channel].
+  AnyTrunkTraining(const Params& stem, const std::vector<BlockParams>& blocks, const Array& head,
+                   const py::object& sizes, bool int16)
+      : shape_(to_shape(sizes)),
+        channels_(int(stem.second.size())),
+        layers_(1 + 2 * int(blocks.size())),
+        scores_(int(head.shape(0))) {
+    const TrunkWeights weights = to_trunk(stem, blocks, shape_);
+    with_tiling(shape_.rows, shape_.columns, [&](auto board) {
+      using Training = TrunkTraining<decltype(board)>;
+      const auto training = std::make_shared<const Training>(
+          weights, to_floats(head, scores_ * channels_), scores_, shape_, to_precision(int16));
+      const auto workspace = []() -> auto& {
+        thread_local typename Training::Workspace own;
+        return own;
+      };
+      forward_ = [=](auto... arguments) { training->forward(arguments..., workspace()); };
+      backward_ = [=](auto... arguments) { return training->backward(arguments..., workspace()); };
+    });
+  }
 
-void bind_net(py::module_& engine) {
-  engine.def("convolve", &forward, "boards"_a, "kernel"_a, "bias"_a, "skip"_a,
-             "result"_a.noconvert());
-  engine.def("convolve_backward", &backward, "boards"_a, "kernel"_a, "result"_a, "result_grad"_a,
-             "skip_grad"_a.noconvert(), "bias_grad"_a.noconvert(), "kernel_grad"_a.noconvert(),
-             "boards_grad"_a.noconvert());
-  py::class_<Weights>(engine, "Weights")
-      .def(py::init(&to_weights), py::kw_only(), "stem"_a, "blocks"_a, "policy"_a, "hidden"_a,
-           "value"_a, "actions"_a, "shape"_a);
-  py::class_<AnyResNet>(engine, "ResNet")
-      .def(py::init<Weights, GameShape>())
-      .def("__call__", &AnyResNet::evaluate)
-      .def("trunk", &AnyResNet::trunk);
+  // Fills in `scores` and `pooled`, and returns the activations, which `backward` needs.
+  Buffer forward(const py::array& rows, Buffer scores, Buffer pooled) const {
+    const py::ssize_t positions = count_positions(scores, pooled);
+    const py::array packed = packed_rows(rows, positions, shape_);
+    Buffer activations(activation_size(positions));
+    const uint8_t* data = bytes_of(packed);
+    float* boards = aligned(activations.mutable_data());
+    const TrunkOutputs<float> outputs{scores.mutable_data(), pooled.mutable_data()};
+    without_gil([&] { forward_(data, int(positions), boards, outputs); });
+    return activations;
+  }
+
+  // Returns flat gradients: of the stem's weights and bias, of the same for each block's two layers
+  // and then of any pooling, and of the head.
+  std::vector<Buffer> backward(const py::array& rows, Buffer activations, const Array& scores_grad,
+                               const Array& pooled_grad) const {
+    const py::ssize_t positions = count_positions(scores_grad, pooled_grad);
+    const py::array packed = packed_rows(rows, positions, shape_);
+    require(activations.size() == activation_size(positions), "the activations do not fit");
+    const uint8_t* data = bytes_of(packed);
+    const float* boards = aligned(activations.mutable_data());
+    const TrunkOutputs<const float> grads{scores_grad.data(), pooled_grad.data()};
+    const TrunkGradients total =
+        without_gil([&] { return backward_(data, int(positions), boards, grads); });
+
+    std::vector<Buffer> arrays;
+    const auto add = [&](const Layer& layer, bool has_bias = true) {
+      arrays.emplace_back(layer.taps() * layer.in * layer.out, layer.weights.data());
+      if (has_bias) arrays.emplace_back(layer.out, layer.bias.data());
+    };
+    add(total.stem);
+    for (const Block& block : total.blocks) {
+      add(block.first), add(block.second);
+      if (block.pooling.out) add(block.pooling, false);
+    }
+    arrays.emplace_back(scores_ * channels_, total.head.data());
+    return arrays;
+  }
+
+ private:
+  // numpy does not start its arrays on a cache line, so the activations have one to spare.
+  py::ssize_t activation_size(py::ssize_t positions) const {
+    return layers_ * positions * shape_.squares() * channels_ + 16;
+  }
+  static float* aligned(float* data) { return data + -reinterpret_cast<uintptr_t>(data) % 64 / 4; }
+
+  py::ssize_t count_positions(const py::array& scores, const py::array& pooled) const {
+    const py::ssize_t positions = pooled.shape(0);
+    require(scores.size() == positions * shape_.squares() * scores_ &&
+                pooled.size() == positions * (round_up(shape_.planes, 8) + channels_),
+            "an array has the wrong size");
+    return positions;
+  }
+
+  GameShape shape_;
+  int channels_, layers_, scores_;
+  std::function<void(const uint8_t*, int, float*, TrunkOutputs<float>)> forward_;
+  std::function<TrunkGradients(const uint8_t*, int, const float*, TrunkOutputs<const float>)>
+      backward_;
+};
+
+// Returns the multiplications of one position's 3 x 3 convolution, for each pair of channels.
+int convolution_cost(int rows, int columns) {
+  return with_tiling(rows, columns, [](auto board) { return board.cost(); });
 }
 
+}  // namespace
 }  // namespace volley::bindings
+
+// The classes are local to the module, so that one process can compare several builds.
+PYBIND11_MODULE(VOLLEY_MODULE, kernels) {
+  using namespace volley::bindings;
+  kernels.doc() = "The CPU kernels of Volley's residual net.";
+  kernels.attr("has_int16_products") = VOLLEY_X86_LANES > 0;
+  kernels.def("convolution_cost", &convolution_cost);
+  py::class_<AnyResNet>(kernels, "ResNet", py::module_local())
+      .def(py::init<Params, std::vector<BlockParams>, Array, Params, Array, std::optional<Params>,
+                    py::object, bool>(),
+           py::kw_only(), "stem"_a, "blocks"_a, "policy"_a, "hidden"_a, "value"_a, "actions"_a,
+           "shape"_a, "int16"_a)
+      .def("__call__", &AnyResNet::evaluate)
+      .def("trunk", &AnyResNet::trunk);
+  py::class_<AnyTrunkTraining>(kernels, "TrunkTraining", py::module_local())
+      .def(py::init<Params, std::vector<BlockParams>, Array, py::object, bool>(), py::kw_only(),
+           "stem"_a, "blocks"_a, "head"_a, "shape"_a, "int16"_a)
+      .def("forward", &AnyTrunkTraining::forward, "rows"_a, "scores"_a.noconvert(),
+           "pooled"_a.noconvert())
+      .def("backward", &AnyTrunkTraining::backward, "rows"_a, "activations"_a.noconvert(),
+           "scores_grad"_a, "pooled_grad"_a);
+}

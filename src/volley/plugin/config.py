@@ -17,7 +17,7 @@ from volley.errors import BadInput
 MAX_ACTORS, MAX_THREADS = 1024, 256
 MAX_GROUPS = 15  # With a job, an actor then has as many requests as a server gives credits.
 
-Backend = Literal["auto", "native", "onnx", "onnx-int8", "torch", "torch-bf16"]
+Backend = Literal["auto", "native", "native-int16", "onnx", "onnx-int8", "torch", "torch-bf16"]
 
 
 class ConfigSection(BaseModel):

@@ -48,3 +48,7 @@ class Model(ABC):
     def native(self, weights: Tensors) -> Evaluate | None:
         """Returns the model's own thread-safe CPU implementation, if it has one."""
         return None
+
+    def quantised(self, weights: Tensors) -> Evaluate | None:
+        """Returns a faster form of `native` that computes in integers, if the model has one."""
+        return None

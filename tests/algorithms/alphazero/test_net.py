@@ -8,8 +8,10 @@ import pytest
 import torch
 
 from harness import config_of
+from volley import engine
 from volley.algorithms.alphazero.model import PolicyValueModel
 from volley.algorithms.alphazero.net import Net
+from volley.errors import BadInput
 from volley.plugin.torch_state import to_arrays
 
 NETS = [
@@ -39,31 +41,68 @@ def trained_looking(config):
     return net
 
 
+def each_build(monkeypatch):
+    """Yields once with each build of the kernels that this processor can run."""
+    for name in engine.usable_kernels():
+        monkeypatch.setenv("VOLLEY_KERNELS", name)
+        yield name
+
+
 @pytest.mark.parametrize("settings", NETS, ids=lambda settings: settings["game"])
-def test_the_native_net_gives_torchs_outputs(settings):
+def test_the_native_net_gives_torchs_outputs(settings, monkeypatch):
     config = config_of(settings)
     model, weights = PolicyValueModel(config), to_arrays(trained_looking(config))
     rows = model.examples(41)
     expected = model.module(weights)(torch.from_numpy(rows)).numpy()
     assert np.abs(expected).max() > 0.1
-    for count in (1, 2, 7, 41):
-        outputs = model.native(weights)(rows[:count])
-        np.testing.assert_allclose(outputs, expected[:count], atol=1e-3, rtol=2e-3)
+    for build in each_build(monkeypatch):
+        exact, rounded = model.native(weights), model.quantised(weights)
+        whole = rounded(rows)
+        assert np.linalg.norm(whole - expected) < 0.02 * np.linalg.norm(expected), build
+        for count in (1, 2, 7, 41):
+            np.testing.assert_allclose(exact(rows[:count]), expected[:count], atol=1e-3, rtol=2e-3)
+            # Each position has its own scale, so the rest of its batch does not change it.
+            np.testing.assert_allclose(rounded(rows[:count]), whole[:count], atol=1e-3, rtol=2e-3)
 
 
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("game", ["amazons6", "amazons10", "gomoku7"])
+def test_integer_sums_do_not_overflow_when_all_their_terms_have_one_sign(game, sign):
+    config = config_of({"game": game, "net.block": "full", "net.global_pooling": False})
+    model, weights = PolicyValueModel(config), to_arrays(trained_looking(config))
+    for name in ("stem", "blocks.0.first", "blocks.0.second"):
+        weights[f"{name}.weight"][:] = sign / 288
+        weights[f"{name}.bias"][:] = 1.5 - sign
+    bits = np.ones((config.shape.planes, config.shape.squares), bool)
+    bits[1 : config.shape.policy_planes] = False  # A square is legal in only one policy plane.
+    rows = np.packbits(bits, axis=1, bitorder="little").reshape(1, -1)
+    expected = model.module(weights)(torch.from_numpy(rows)).numpy()
+    np.testing.assert_allclose(model.quantised(weights)(rows), expected, atol=0.05, rtol=0.03)
+
+
+@pytest.mark.parametrize(("threads", "int16", "error"), [(1, False, 5e-3), (3, True, 0.1)])
 @pytest.mark.parametrize("settings", NETS, ids=lambda settings: settings["game"])
-def test_the_fast_convolution_has_torchs_gradients(settings, threads, monkeypatch):
+def test_the_fast_trunk_has_torchs_gradients(settings, threads, int16, error, monkeypatch):
+    """In 16 bits, most of the error is from activations near zero that land on its other side."""
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     config = config_of(settings)
     net, rows = trained_looking(config), torch.from_numpy(PolicyValueModel(config).examples(20))
-    gradients = []
-    for fast in (True, False):
-        heads = net.train(fast).heads(rows)
-        loss = sum(head.square().sum() for head in heads if head is not None)
-        gradients.append(torch.autograd.grad(loss, list(net.parameters())))
-    for ours, theirs in zip(*gradients, strict=True):
-        assert (ours - theirs).norm() < 5e-3 * theirs.norm()
+
+    def gradients(fast):
+        loss = sum(head.square().sum() for head in net.train(fast).heads(rows) if head is not None)
+        return torch.autograd.grad(loss, list(net.parameters()))
+
+    expected = gradients(fast=False)
+    for build in each_build(monkeypatch):
+        monkeypatch.setattr(engine.kernels(), "has_int16_products", int16)
+        for ours, theirs in zip(gradients(fast=True), expected, strict=True):
+            assert (ours - theirs).norm() < error * theirs.norm(), build
+
+
+def test_kernels_that_the_processor_lacks_are_refused_by_name(monkeypatch):
+    monkeypatch.setenv("VOLLEY_KERNELS", "amx")
+    with pytest.raises(BadInput, match=r"VOLLEY_KERNELS is 'amx', but this CPU can run .*portable"):
+        engine.kernels()
 
 
 @pytest.mark.parametrize("block", ["full", "light"])
@@ -75,32 +114,27 @@ def test_a_grown_net_starts_as_the_same_function_and_can_use_its_new_parts(block
     large = Net(config_of({**settings, "net.blocks": 3, "net.channels": 48}))
     large.grow_from(small.state_dict())
     rows = torch.from_numpy(PolicyValueModel(config).examples(16))
-    torch.testing.assert_close(large(rows), small(rows), atol=1e-4, rtol=1e-3)
-    large(rows).square().sum().backward()
+    torch.testing.assert_close(large.eval()(rows), small.eval()(rows), atol=1e-4, rtol=1e-3)
+    large.train()(rows).square().sum().backward()
     assert large.policy.grad[16:].abs().sum() > 0
     assert large.blocks[2].second.weight.grad.abs().sum() > 0
 
 
-def test_the_portable_build_agrees_with_the_one_that_this_processor_runs():
+def test_the_portable_engine_plays_as_the_one_that_this_processor_runs():
     program = """
-import sys, importlib, types, numpy as np
+import sys, importlib
 if sys.argv[1] == "portable":
     sys.modules["volley._engine_avx2"] = importlib.import_module("volley._engine_portable")
 from volley import engine
-game, rng = engine.game("amazons10"), np.random.default_rng(0)
+game = engine.game("amazons10")
 board, search = game.start(), game.Classical()
 for _ in range(30):
     for square in search.choose(board, 5000, 1e9, 1):
         board = game.play(board, square)
-def layer(*shape):
-    return rng.normal(size=shape) / 10, np.zeros(shape[-1])
-weights = engine.native.Weights(
-    stem=layer(3, 3, 32, 16), blocks=[], policy=np.ones(48) / 16, hidden=layer(48, 16),
-    value=np.ones(65) / 65, actions=None, shape=game.shape)
-print(*board, *engine.native.ResNet(weights, game.shape)(game.encode(board)[None])[0])
+print(*board, *game.encode(board))
 """
     portable, widest = (
-        np.array(subprocess.check_output([sys.executable, "-c", program, build]).split(), float)
+        subprocess.check_output([sys.executable, "-c", program, build])
         for build in ("portable", "widest")
     )
-    np.testing.assert_allclose(portable, widest, atol=2e-3)
+    assert portable == widest

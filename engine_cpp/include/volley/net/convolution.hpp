@@ -1,130 +1,144 @@
-// The forward and backward passes of one layer, relu(convolution + bias + skip), with a 3 x 3 or a
-// 1 x 1 kernel. Boards are [position][square][channel]. The caller owns every array. A Conv3x3 owns
-// only scratch space, so each thread needs its own.
+// One layer of the net, with a 3 x 3 or a 1 x 1 kernel, on a group of boards that are
+// [position][square][channel]. A Convolution owns its prepared weights and never changes, so
+// threads can share it. Each thread brings its own Scratch.
 #pragma once
 
+#include "volley/net/weights.hpp"
 #include "volley/net/winograd.hpp"
 
 namespace volley::net {
 
-struct ConvShape {
-  int positions, in, out;  // The channels `in` are a multiple of 8, and `out` of 16.
-};
-
-struct ForwardArgs {
-  const float *boards, *kernel;
+// Says what to do with a convolution: result = relu(convolution + bias + skip).
+struct Epilogue {
   const float* bias;  // Its shape is [position][out].
   const float* skip;  // It may be null, or the same array as `result`.
   float* result;
-};
+  // In a backward pass, these activations take the relu's place: a gradient passes where they are
+  // positive.
+  const float* gate = nullptr;
 
-// Holds the forward pass's arrays, the gradient of its result, and the gradients to write.
-struct BackwardArgs {
-  const float *boards, *kernel, *result, *result_grad;
-  float *skip_grad, *bias_grad, *kernel_grad;
-  float* boards_grad;  // It is null if this gradient is not needed.
-};
-
-// Takes one position's gradient back through the relu, which gives those of its skip and bias.
-inline void relu_backward(const BackwardArgs& b, std::ptrdiff_t position, int squares, int out) {
-  float* total = b.bias_grad + position * out;
-  std::fill_n(total, out, 0.0f);
-  for (std::ptrdiff_t at = position * squares * out, square = 0; square < squares; ++square) {
-    for (int c = 0; c < out; c += kLanes, at += kLanes) {
-      const Vec outer = load(b.result_grad + at), grad = load(b.result + at) > 0 ? outer : Vec{};
-      store(b.skip_grad + at, grad);
-      store(total + c, load(total + c) + grad);
-    }
+  // Returns the epilogue of one position, whose boards have `size` numbers.
+  Epilogue of(int position, int out, int size) const {
+    const auto shifted = [&](auto* array) { return array ? array + position * size : array; };
+    return {bias + position * out, shifted(skip), shifted(result), shifted(gate)};
   }
+
+  // Finishes the vector that lies `at` in the board, and begins with that channel.
+  void put(int at, int channel, Vec v) const {
+    v += load(bias + channel);
+    if (skip) v += load(skip + at);
+    store(result + at, gate ? (load(gate + at) > 0 ? v : Vec{}) : relu(v));
+  }
+};
+
+struct Scratch {
+  Floats inputs, products, zeros;
+  Aligned<int16_t> rounded;
+};
+
+// Returns the distance between the points of a group's transformed boards. The extra cache line
+// keeps them from landing in the same cache sets.
+template <class Tiles>
+std::ptrdiff_t point_step(Tiles board, int channels) {
+  return board.tiles() * board.group() * channels + 32;
 }
-
-// Returns the kernel of the backward pass, whose taps are reversed and whose `in` and `out` are
-// swapped.
-inline Floats flip_kernel(const float* kernel, int taps, int in, int out) {
-  Floats flipped(size_t(taps * in * out));
-  for (int tap = 0; tap < taps; ++tap) {
-    for (int i = 0; i < in; ++i) {
-      for (int o = 0; o < out; ++o) {
-        flipped.data()[((taps - 1 - tap) * out + o) * in + i] = kernel[(tap * in + i) * out + o];
-      }
-    }
-  }
-  return flipped;
-}
-
-struct Conv1x1 {
-  static void forward(int squares, const ForwardArgs& f, ConvShape shape) {
-    const int in = shape.in, out = shape.out, size = squares * out;
-    for (std::ptrdiff_t p = 0; p < shape.positions; ++p) {
-      float* result = f.result + p * size;
-      for (int at = 0; at < size;) {
-        for (int c = 0; c < out; c += kLanes, at += kLanes) {
-          const Vec bias = load(f.bias + p * out + c);
-          store(result + at, f.skip ? bias + load(f.skip + p * size + at) : bias);
-        }
-      }
-      multiply<true>({f.boards + p * squares * in, in, 1}, f.kernel, result, squares, in, out);
-      for (int at = 0; at < size; at += kLanes) store(result + at, relu(load(result + at)));
-    }
-  }
-
-  static void backward(int squares, const BackwardArgs& b, ConvShape shape) {
-    const int in = shape.in, out = shape.out;
-    const Floats flipped = flip_kernel(b.kernel, 1, in, out);
-    std::fill_n(b.kernel_grad, in * out, 0.0f);
-    for (std::ptrdiff_t p = 0; p < shape.positions; ++p) {
-      relu_backward(b, p, squares, out);
-      const float* grad = b.skip_grad + p * squares * out;
-      multiply<true>({b.boards + p * squares * in, 1, in}, grad, b.kernel_grad, in, squares, out);
-      if (!b.boards_grad) continue;
-      multiply<false>({grad, out, 1}, flipped.data(), b.boards_grad + p * squares * in, squares,
-                      out, in);
-    }
-  }
-};
 
 template <class Tiles>
-class Conv3x3 {
+class Convolution {
+  using W = Winograd<Tiles>;
+
  public:
-  // The kernel must come from `Winograd::transform_kernel`, since inference reuses it for many
-  // batches.
-  void forward(Tiles board, const ForwardArgs& f, ConvShape shape) {
-    const int out = shape.out;
-    for (std::ptrdiff_t first = 0; first < shape.positions; first += board.group()) {
-      const int positions = std::min(board.group(), shape.positions - int(first));
-      winograd_.convolve(board, f.boards + first * board.squares() * shape.in, f.kernel, positions,
-                         shape.in, out, [=](int p, int square, int c, Vec v) {
-                           const std::ptrdiff_t at =
-                               ((first + p) * board.squares() + square) * out + c;
-                           v += load(f.bias + (first + p) * out + c);
-                           store(f.result + at, relu(f.skip ? v + load(f.skip + at) : v));
-                         });
-    }
+  Convolution() = default;
+  // The layer's inputs must fill whole vectors.
+  Convolution(const Layer& layer, Precision precision)
+      : in_(layer.in), out_(layer.out), spatial_(layer.spatial), precision_(precision) {
+    floats_ = spatial_ ? W::transform_kernel(layer.weights.data(), in_, out_) : layer.weights;
+    if (precision == Precision::kFloat) return;
+    integers_ = Int16Matrices(floats_.data(), spatial_ ? Tiles::kPoints : 1, in_, out_);
+    floats_ = {};
   }
 
-  // Here the kernel and its gradient are untransformed, [3][3][in][out].
-  void backward(Tiles board, const BackwardArgs& b, ConvShape shape) {
-    const int in = shape.in, out = shape.out;
-    const Floats flipped =
-        Winograd<Tiles>::transform_kernel(flip_kernel(b.kernel, 9, in, out).data(), out, in);
-    Floats gradient(size_t(Tiles::kPoints * in * out));
-    for (std::ptrdiff_t first = 0; first < shape.positions; first += board.group()) {
-      const int positions = std::min(board.group(), shape.positions - int(first));
-      for (int p = 0; p < positions; ++p) relu_backward(b, first + p, board.squares(), out);
-      const float* grad = b.skip_grad + first * board.squares() * out;
-      const std::ptrdiff_t offset = first * board.squares() * in;
-      winograd_.add_gradient(board, b.boards + offset, grad, gradient.data(), positions, in, out);
-      if (!b.boards_grad) continue;
-      winograd_.convolve(board, grad, flipped.data(), positions, out, in,
-                         [=](int p, int s, int c, Vec v) {
-                           store(b.boards_grad + offset + (p * board.squares() + s) * in + c, v);
-                         });
-    }
-    Winograd<Tiles>::kernel_gradient(gradient.data(), b.kernel_grad, in, out);
+  // In 16 bits, each board is scaled by its own largest number. So no calibration is needed, and a
+  // position's result does not depend on the others in its batch.
+  void apply(Tiles board, const float* boards, int positions, const Epilogue& epilogue,
+             Scratch& s) const {
+    spatial_ ? apply_3x3(board, boards, positions, epilogue, s)
+             : apply_1x1(board.squares(), boards, positions, epilogue, s);
   }
 
  private:
-  Winograd<Tiles> winograd_;
+  void apply_3x3(Tiles board, const float* boards, int positions, const Epilogue& epilogue,
+                 Scratch& s) const {
+    const int tiles = board.tiles(), size = board.squares() * in_, out = out_;
+    const std::ptrdiff_t in_step = point_step(board, in_), step = point_step(board, out);
+    const bool rounds = precision_ == Precision::kInt16;
+    s.zeros.resize(size_t(in_));
+    s.products.resize(size_t(Tiles::kPoints * step));
+    const size_t room = size_t(Tiles::kPoints * in_step);
+    rounds ? s.rounded.resize(room) : s.inputs.resize(room);
+
+    float units[kMaxGroup];
+    for (int p = 0; p < positions; ++p, boards += size) {
+      units[p] = rounds ? max_magnitude(boards, size) * (W::kGain / kMaxInt16) : 1;
+      const auto transform = [&](auto* to) {
+        W::transform_input(board, boards, s.zeros.data(), 1 / units[p], to + p * tiles * in_, in_,
+                           in_step);
+      };
+      rounds ? transform(s.rounded.data()) : transform(s.inputs.data());
+    }
+    for (int point = 0; point < Tiles::kPoints; ++point) {
+      float* to = s.products.data() + point * step;
+      rounds ? integers_.multiply(s.rounded.data() + point * in_step, point, to, positions * tiles)
+             : multiply<false>({s.inputs.data() + point * in_step, in_, 1},
+                               floats_.data() + point * in_ * out, to, positions * tiles, in_, out);
+    }
+    for (int p = 0; p < positions; ++p) {
+      const Epilogue own = epilogue.of(p, out, board.squares() * out);
+      const float unit = units[p];
+      W::transform_output(board, s.products.data() + p * tiles * out, out, step,
+                          [=](int square, int c, Vec v) { own.put(square * out + c, c, v * unit); });
+    }
+  }
+
+  // Takes about 64 squares at a time, which stay in the fastest cache.
+  void apply_1x1(int squares, const float* boards, int positions, const Epilogue& epilogue,
+                 Scratch& s) const {
+    const int together = std::max(1, 64 / squares), size = squares * in_, out = out_;
+    s.products.resize(size_t(together * squares * out));
+    s.rounded.resize(size_t(together * size));
+    for (int first = 0; first < positions; first += together, boards += together * size) {
+      const int count = std::min(together, positions - first);
+      float units[kMaxGroup];
+      if (precision_ == Precision::kFloat) {
+        std::fill_n(units, count, 1.0f);
+        multiply<false>({boards, in_, 1}, floats_.data(), s.products.data(), count * squares, in_,
+                        out);
+      } else {
+        int16_t* rounded = s.rounded.data();
+        for (int p = 0; p < count; ++p) {
+          units[p] = max_magnitude(boards + p * size, size) / kMaxInt16;
+          const float scale = 1 / units[p];
+          for (int at = p * size; at < (p + 1) * size; at += kLanes) {
+            store(rounded + at, load(boards + at) * scale);
+          }
+        }
+        integers_.multiply(rounded, 0, s.products.data(), count * squares);
+      }
+      for (int p = 0; p < count; ++p) {
+        const Epilogue own = epilogue.of(first + p, out, squares * out);
+        const float *products = s.products.data() + p * squares * out, unit = units[p];
+        for (int c = 0; c < out; c += kLanes) {
+          for (int at = c; at < squares * out; at += out) own.put(at, c, load(products + at) * unit);
+        }
+      }
+    }
+  }
+
+  int in_ = 0, out_ = 0;
+  bool spatial_ = false;
+  Precision precision_ = Precision::kFloat;
+  Floats floats_;
+  Int16Matrices integers_;
 };
 
 }  // namespace volley::net

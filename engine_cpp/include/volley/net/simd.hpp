@@ -1,6 +1,5 @@
-// SIMD vectors of eight floats, an aligned buffer, and the one matrix product (GEMM) that the net
-// needs. The compiler maps the vector type to what the target has: one AVX, two SSE or two NEON
-// registers.
+// SIMD vectors of floats that are as wide as the target's registers, and an aligned buffer. They
+// are the compiler's own vector types, so the same code serves AVX-512, AVX, SSE and Arm's NEON.
 #pragma once
 
 #include <cstddef>
@@ -9,22 +8,41 @@
 #include <utility>
 #include <vector>
 
-namespace volley::net {
-
-typedef float Vec __attribute__((vector_size(32)));
-constexpr int kLanes = 8;
+// A test may define another width, which the compiler then builds from the registers that it has.
+#if defined(VOLLEY_LANES)
+#elif defined(__AVX512F__)
+#define VOLLEY_LANES 16
+#elif defined(__AVX__)
+#define VOLLEY_LANES 8
+#else
+#define VOLLEY_LANES 4
+#endif
 
 // g++ 7 splits every access that may be unaligned in two. A program whose arrays are all Floats
 // can promise more.
 #ifndef VOLLEY_ALIGNMENT
 #define VOLLEY_ALIGNMENT 4
 #endif
-typedef float StoredVec __attribute__((vector_size(32), aligned(VOLLEY_ALIGNMENT), may_alias));
+
+namespace volley::net {
+
+constexpr int kLanes = VOLLEY_LANES;
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int kRegisters = 32;
+#else
+constexpr int kRegisters = 16;
+#endif
+
+typedef float Vec __attribute__((vector_size(4 * kLanes)));
+typedef float StoredVec
+    __attribute__((vector_size(4 * kLanes), aligned(VOLLEY_ALIGNMENT), may_alias));
 
 inline Vec load(const float* from) { return *reinterpret_cast<const StoredVec*>(from); }
 inline void store(float* to, Vec v) { *reinterpret_cast<StoredVec*>(to) = v; }
 // This form lets NaN pass through, as in torch.
 inline Vec relu(Vec v) { return v < 0 ? Vec{} : v; }
+
+constexpr int round_up(int number, int step) { return (number + step - 1) / step * step; }
 
 template <class F, int... Indices>
 void unrolled(F& body, std::integer_sequence<int, Indices...>) {
@@ -38,68 +56,41 @@ void unrolled(F body) {
   unrolled(body, std::make_integer_sequence<int, Times>{});
 }
 
-// Owns an array of floats that starts on a cache line, so that no load straddles two.
-class Floats {
- public:
-  Floats() = default;
-  explicit Floats(size_t size) { resize(size); }
-  Floats(const float* from, size_t size) : Floats(size) { std::memcpy(data(), from, 4 * size); }
+// Combines a vector's lanes into one number, four lanes at a time for as long as it can.
+template <class Combine>
+__attribute__((flatten)) float reduce(Vec v, Combine combine) {
+  typedef float Four __attribute__((vector_size(16)));
+  Four parts[kLanes / 4];
+  std::memcpy(parts, &v, sizeof v);
+  unrolled<kLanes / 4 - 1>([&](int i) { parts[0] = combine(parts[0], parts[i + 1]); });
+  return combine(combine(parts[0][0], parts[0][1]), combine(parts[0][2], parts[0][3]));
+}
 
-  void resize(size_t size) { lines_.resize((size + 15) / 16); }
-  float* data() { return reinterpret_cast<float*>(lines_.data()); }
-  const float* data() const { return reinterpret_cast<const float*>(lines_.data()); }
+// Owns an array that starts on a cache line, so that no load straddles two. It starts as zeros.
+template <class T>
+class Aligned {
+ public:
+  Aligned() = default;
+  explicit Aligned(size_t size) { resize(size); }
+  Aligned(const T* from, size_t size) : Aligned(size) {
+    if (size) std::memcpy(data(), from, sizeof(T) * size);
+  }
+
+  // Makes room for at least `size` items.
+  void resize(size_t size) {
+    if (size > lines_.size() * kPerLine) lines_.resize((size + kPerLine - 1) / kPerLine);
+  }
+  T* data() { return reinterpret_cast<T*>(lines_.data()); }
+  const T* data() const { return reinterpret_cast<const T*>(lines_.data()); }
 
  private:
+  static constexpr size_t kPerLine = 64 / sizeof(T);
   struct alignas(64) Line {
-    float values[16];
+    T values[kPerLine];
   };
   std::vector<Line> lines_;
 };
 
-// Views a matrix whose element (i, k) is data[i * row + k * column]. Swapping the strides
-// transposes it.
-struct StridedMatrix {
-  const float* data;
-  int row, column;
-};
-
-// Computes `Rows` rows of the product, 16 columns at a time, with the sums kept in registers.
-template <int Rows, bool Add>
-__attribute__((flatten, noinline)) void multiply_rows(StridedMatrix a, const float* b, float* c,
-                                                      int depth, int width) {
-  for (int j = 0; j < width; j += 2 * kLanes) {
-    Vec left[Rows], right[Rows];
-    unrolled<Rows>([&](int i) {
-      left[i] = Add ? load(c + i * width + j) : Vec{};
-      right[i] = Add ? load(c + i * width + j + kLanes) : Vec{};
-    });
-    const float *column = a.data, *weights = b + j;
-#if __GNUC__ >= 8
-#pragma GCC unroll 2
-#endif
-    for (int k = 0; k < depth; ++k, column += a.column, weights += width) {
-      const Vec b_left = load(weights), b_right = load(weights + kLanes);
-      unrolled<Rows>([&](int i) {
-        const float factor = column[std::ptrdiff_t(i) * a.row];
-        left[i] += factor * b_left;
-        right[i] += factor * b_right;
-      });
-    }
-    unrolled<Rows>([&](int i) {
-      store(c + i * width + j, left[i]);
-      store(c + i * width + j + kLanes, right[i]);
-    });
-  }
-}
-
-// Computes a[rows x depth] * b[depth x width], and stores it in c or, with `Add`, adds it to c.
-// `width` is a multiple of 16. Six rows of 16 fill the registers of AVX2.
-template <bool Add>
-void multiply(StridedMatrix a, const float* b, float* c, int rows, int depth, int width) {
-  const auto take = [&](int taken) { a.data += taken * a.row, c += taken * width, rows -= taken; };
-  for (; rows >= 6 && rows != 8; take(6)) multiply_rows<6, Add>(a, b, c, depth, width);
-  for (; rows >= 4; take(4)) multiply_rows<4, Add>(a, b, c, depth, width);
-  for (; rows >= 1; take(1)) multiply_rows<1, Add>(a, b, c, depth, width);
-}
+using Floats = Aligned<float>;
 
 }  // namespace volley::net

@@ -5,6 +5,9 @@
 
 namespace volley::net {
 
+// A pass takes about this many tiles: enough to reuse each weight, and few enough for the L2 cache.
+constexpr int kMaxGroup = 24;
+
 // Tiles have TileRows x TileColumns squares, and the last ones may overhang the board. If N is not
 // 0, the board is N x N, and every function here is a constant to the compiler.
 template <int TileRows, int TileColumns, int N = 0>
@@ -27,8 +30,8 @@ class Tiling {
     return !N && (row >= rows_ || column >= columns_);
   }
 
-  // A pass takes this many positions: enough to reuse each weight, and few enough for the L2 cache.
-  constexpr int group() const { return std::max(1, 24 / tiles()); }
+  // A pass takes this many positions.
+  constexpr int group() const { return std::max(1, kMaxGroup / tiles()); }
   // A convolution takes this many multiplications for each pair of channels.
   constexpr int cost() const { return tiles() * kPoints; }
 

@@ -51,3 +51,6 @@ class PolicyValueModel(Model):
 
     def native(self, weights: Tensors) -> Evaluate | None:
         return None if self._config.net.factory else native_net(self._config, weights)
+
+    def quantised(self, weights: Tensors) -> Evaluate | None:
+        return None if self._config.net.factory else native_net(self._config, weights, int16=True)

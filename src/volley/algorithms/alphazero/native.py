@@ -34,9 +34,11 @@ def native_parts(config: Config, weights: Tensors) -> dict[str, Any]:
     }
 
 
-def native_net(config: Config, weights: Tensors) -> Evaluate:
-    """Returns the net as a thread-safe function from input rows to output rows."""
-    shape = config.rules.engine.shape
-    parts = engine.native.Weights(**native_parts(config, weights), shape=shape)
-    net: Evaluate = engine.native.ResNet(parts, shape)
+def native_net(config: Config, weights: Tensors, *, int16: bool = False) -> Evaluate:
+    """Returns the net as a thread-safe function from input rows to output rows.
+
+    With `int16`, its convolutions multiply in 16-bit integers, which is faster on x86.
+    """
+    parts = native_parts(config, weights)
+    net: Evaluate = engine.kernels().ResNet(**parts, shape=config.shape, int16=int16)
     return net

@@ -6,13 +6,14 @@ It has no normalisation layers, which would cost a CPU as much as its convolutio
 starts as the identity instead. Matrices are `[in, out]`, and kernels `[3, 3, in, out]`.
 """
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from volley.algorithms.alphazero.base_net import Heads, PolicyValueNet
 from volley.algorithms.alphazero.config import HIDDEN_UNITS, Config
-from volley.algorithms.alphazero.convolution import fast_convolution
+from volley.algorithms.alphazero.fast_trunk import fast_trunk
 
 _FLAT_CHANNELS = 8  # This is `kFlatChannels` of the engine.
 _MIN_FAST_SQUARES = 9  # The engine's kernels work board by board, which does not suit tiny ones.
@@ -75,37 +76,64 @@ class Net(PolicyValueNet):
         hidden = ("stem", "blocks", "hidden")
         return {k for k, p in self.named_parameters() if p.dim() > 1 and k.startswith(hidden)}
 
+    def heads(self, rows: Tensor) -> Heads:
+        """Returns all the outputs. In training on a CPU, the engine's kernels run the trunk."""
+        shape = self.shape
+        if not (self.training and rows.is_cpu and shape.squares >= _MIN_FAST_SQUARES):
+            return super().heads(rows)
+        layers: list[Tensor | None] = [self.stem.weight, self.stem.bias]
+        for block in self.blocks:
+            assert isinstance(block, Block)
+            layers += [*block.first.parameters(), *block.second.parameters(), block.pooling]
+        width, scorers = len(self.stem.bias), self._scorers()
+        copied = [torch.eye(width, _FLAT_CHANNELS)] if self.actions else []
+        scores, features = fast_trunk(shape, rows, torch.cat([*scorers, *copied], dim=1), layers)
+        if not self.actions:
+            return self._heads(scores, features, self._legal_squares(rows))
+        flat = scores[..., -_FLAT_CHANNELS:].flatten(1)
+        return self._heads(scores, torch.cat([features[:, :-width], flat, features[:, -width:]], 1))
+
     def from_planes(self, planes: Tensor) -> Heads:
         if missing := -self.shape.planes % 8:  # The engine's kernels take planes in eights.
             planes = functional.pad(planes, (0, missing))
-        x = self._convolve(planes, self.stem)
+        x = _convolve(planes, self.stem)
         for block in self.blocks:
             assert isinstance(block, Block)
             shift = None if block.pooling is None else _pool(x) @ block.pooling
-            x = self._convolve(self._convolve(x, block.first, shift=shift), block.second, skip=x)
+            x = _convolve(_convolve(x, block.first, shift=shift), block.second, skip=x)
 
         flat = [x[..., :_FLAT_CHANNELS].flatten(1)] if self.actions else []
         features = torch.cat([_pool(planes), *flat, _pool(x)], dim=1)
-        hidden = self.hidden(features).relu()
-        outcome = self.outcome(torch.cat([hidden, features], dim=1))
-        scores, ownership = self._by_square(x.flatten(1, 2))
-        if self.actions:
-            logits = self.actions(hidden)
-            if self._scores:
-                logits = logits + _padded(
-                    scores.flatten(1), self.shape.actions % self.shape.squares
-                )
-        else:
-            logits = self._by_action((scores * planes.flatten(1, 2)[..., : self._scores]).sum(-1))
-        return Heads(logits, outcome[:, 0].tanh(), outcome[:, 1], outcome[:, 2], ownership)
+        squares, scorers = x.flatten(1, 2), self._scorers()
+        scores = squares @ torch.cat(scorers, dim=1) if scorers else squares
+        return self._heads(scores, features, planes.flatten(1, 2)[..., : self._scores])
 
-    def _by_square(self, x: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Returns each square's scores and its ownership, from one product."""
+    def _scorers(self) -> list[Tensor]:
+        """Returns the matrices of each square's scores and its ownership, which share a product."""
         heads = [self.policy, self.ownership and self.ownership.weight]
-        weights: list[Tensor] = [weight for weight in heads if isinstance(weight, Tensor)]
-        squares = x @ torch.cat(weights, dim=1) if weights else x
-        owners = (squares[..., -1] + self.ownership.bias).tanh() if self.ownership else None
-        return squares[..., : self._scores], owners
+        return [weight for weight in heads if isinstance(weight, Tensor)]
+
+    def _legal_squares(self, rows: Tensor) -> Tensor:
+        """Unpacks only the policy planes, as `[batch, square, plane]`."""
+        shape, planes = self.shape, self.shape.policy_planes
+        packed = rows.numpy().reshape(len(rows), shape.planes, -1)[:, :planes]
+        bits = np.unpackbits(packed, axis=2, count=shape.squares, bitorder="little")
+        return torch.from_numpy(bits.transpose(0, 2, 1).astype(np.float32, order="C"))
+
+    def _heads(self, scores: Tensor, features: Tensor, legal_squares: Tensor | float = 1) -> Heads:
+        """Finishes the outputs. `scores` starts with the columns of `_scorers`."""
+        hidden = self.hidden(features).relu()
+        value, win, score = self.outcome(torch.cat([hidden, features], dim=1)).unbind(1)
+        ownership = self.ownership and (scores[..., self._scores] + self.ownership.bias).tanh()
+        scores = scores[..., : self._scores]
+        if not self.actions:
+            logits = self._by_action((scores * legal_squares).sum(-1))
+        elif self._scores:
+            surplus = self.shape.actions % self.shape.squares
+            logits = self.actions(hidden) + _padded(scores.flatten(1), surplus)
+        else:
+            logits = self.actions(hidden)
+        return Heads(logits, value.tanh(), win, score, ownership)
 
     def _by_action(self, scores: Tensor) -> Tensor:
         """Gives each square's score, which is 0 if it is illegal, to action `square % actions`."""
@@ -113,22 +141,6 @@ class Net(PolicyValueNet):
         scores = _padded(scores, -squares % actions)
         rounds = -(-squares // actions)
         return scores.reshape(-1, rounds, actions).sum(1) if rounds > 1 else scores
-
-    def _convolve(
-        self, x: Tensor, layer: Layer, *, shift: Tensor | None = None, skip: Tensor | None = None
-    ) -> Tensor:
-        """Computes `relu(layer(x) + shift + skip)`, where `shift` is `[batch, channel]`."""
-        if self.training and x.is_cpu and self.shape.squares >= _MIN_FAST_SQUARES:
-            bias = layer.bias.expand(len(x), -1) if shift is None else layer.bias + shift
-            return fast_convolution(x.contiguous(), layer.weight, bias, skip)
-        # These views are channels-last tensors, which is what cuDNN and oneDNN prefer.
-        taps = layer.weight if layer.weight.dim() == 4 else layer.weight[None, None]
-        kernel, padding = taps.permute(3, 2, 0, 1), layer.weight.dim() // 4
-        y = functional.conv2d(x.permute(0, 3, 1, 2), kernel, layer.bias, padding=padding)
-        y = y.permute(0, 2, 3, 1)
-        if shift is not None:
-            y = y + shift[:, None, None]
-        return (y if skip is None else y + skip).relu()
 
     @torch.no_grad()
     def grow_from(self, smaller: dict[str, Tensor]) -> None:
@@ -138,6 +150,20 @@ class Net(PolicyValueNet):
                 old = smaller[name]
                 parameter[..., : old.shape[-1]] = 0  # The old outputs ignore the new inputs.
                 parameter[tuple(slice(size) for size in old.shape)] = old
+
+
+def _convolve(
+    x: Tensor, layer: Layer, *, shift: Tensor | None = None, skip: Tensor | None = None
+) -> Tensor:
+    """Computes `relu(layer(x) + shift + skip)`, where `shift` is `[batch, channel]`."""
+    # These views are channels-last tensors, which is what cuDNN and oneDNN prefer.
+    taps = layer.weight if layer.weight.dim() == 4 else layer.weight[None, None]
+    kernel, padding = taps.permute(3, 2, 0, 1), layer.weight.dim() // 4
+    y = functional.conv2d(x.permute(0, 3, 1, 2), kernel, layer.bias, padding=padding)
+    y = y.permute(0, 2, 3, 1)
+    if shift is not None:
+        y = y + shift[:, None, None]
+    return (y if skip is None else y + skip).relu()
 
 
 def _taps(config: Config) -> tuple[int, ...]:

@@ -100,6 +100,7 @@ def _onnx_int8(model: Model, weights: Tensors) -> Evaluate:
 
 BACKENDS: dict[str, Callable[[Model, Tensors], Evaluate | None]] = {
     "native": lambda model, weights: model.native(weights),
+    "native-int16": lambda model, weights: model.quantised(weights),
     "onnx": lambda model, weights: _onnx_session(_export_onnx(model, weights)),
     "onnx-int8": _onnx_int8,
     "torch": _torch,

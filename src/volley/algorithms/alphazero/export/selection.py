@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from volley import machine
+from volley import engine, machine
 from volley.algorithms.alphazero.config import Config, NetConfig
 from volley.algorithms.alphazero.evaluator import Evaluator
 from volley.algorithms.alphazero.native import native_net
 from volley.algorithms.alphazero.player import TimedPlayer
 from volley.games.botzone.hosted import PROTOCOLS
-from volley.games.match import Game, opened_game, play_match
+from volley.games.match import opened_game, play_match
 from volley.games.players import Budget
 from volley.plugin import ExportRequest, Tensors
 
@@ -28,7 +28,6 @@ _STUDENTS = (
 _MIN_SPEED_UP = 2
 # A net that needs more for each second of a move evaluates under about 1,500 positions in a move.
 _MAX_MULTIPLICATIONS = 12_000_000
-_MAX_TILE = 5
 _MAX_TRIAL_SECONDS = 2.0  # With more for each move, a trial would take hours.
 
 
@@ -81,11 +80,9 @@ def choose_net(
 def _multiplications(config: Config, net: NetConfig) -> int:
     """Counts the multiplications in a position's convolutions. The 3x3 ones use Winograd tiles."""
     shape = config.shape
-    # A side is cut into two tiles, or more if they would be too wide. Each has a border of one.
-    tiles = max(2, math.ceil(shape.rows / _MAX_TILE))
-    spatial, pointwise = (shape.rows + 2 * tiles) ** 2, shape.squares
+    spatial, pointwise = engine.kernels().convolution_cost(shape.rows, shape.columns), shape.squares
     block = spatial + (spatial if net.block == "full" else pointwise)
-    return net.channels * (shape.planes * spatial + net.blocks * net.channels * block)
+    return int(net.channels * (shape.planes * spatial + net.blocks * net.channels * block))
 
 
 def _sizes(
@@ -147,11 +144,8 @@ def _play(request: ExportRequest, student: Candidate, opponent: Candidate) -> Tr
 
     players = partial(player, student), partial(player, opponent)
     new_game = partial(opened_game, rules, student.config.seed)
-    played: list[Game] = []
-    wins, _ = play_match(
-        players, new_game, games=games, threads=threads, batched=False, on_finished=played.append
-    )
-    draws = sum(game.winner is None for game in played)
+    wins, losses = play_match(players, new_game, games=games, threads=threads, batched=False)
+    draws = games - wins - losses
     request.log(f"The smaller net won {wins} of {games}{f' and drew {draws}' if draws else ''}.")
     names = _shape(student.config.net), _shape(opponent.config.net)
     return Trial(*names, wins, draws, games, seconds)

@@ -21,7 +21,8 @@ using BlockParams = std::tuple<Params, Params, std::optional<Array>>;
 // Reads the sizes that a net depends on from Python's `GameShape`.
 GameShape to_shape(const py::object& sizes) {
   const auto size = [&](const char* name) { return sizes.attr(name).cast<int>(); };
-  GameShape shape{size("planes"), size("rows"), size("columns"), size("binary") != 0, size("actions")};
+  GameShape shape{size("planes"), size("rows"), size("columns"), size("binary") != 0,
+                  size("actions")};
   shape.policy_planes = size("policy_planes");
   return shape;
 }
@@ -83,8 +84,9 @@ class AnyResNet {
                     flat ? to_layer(*actions, units, round_up(shape.actions, 16)) : Layer{}};
     with_tiling(shape.rows, shape.columns, [&](auto board) {
       using Net = ResNet<decltype(board)>;
-      const auto net = without_gil(
-          [&] { return std::make_shared<const Net>(std::move(weights), shape, to_precision(int16)); });
+      const auto net = without_gil([&] {
+        return std::make_shared<const Net>(std::move(weights), shape, to_precision(int16));
+      });
       run_ = [net](const uint8_t* rows, Half* outputs, int positions) -> const float* {
         thread_local typename Net::Workspace workspace;
         net->evaluate(rows, outputs, positions, workspace);

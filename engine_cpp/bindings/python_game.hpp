@@ -16,7 +16,7 @@ class PythonGame {
   // Entry i of a permutation says where element i goes.
   using Permutations = std::vector<std::vector<int>>;
   static constexpr int kMaxLegal = 0, kSubMoves = 1;
-  static constexpr bool kHasSolver = false;
+  static constexpr bool kHasSolver = false, kSolverEndsGames = false;
 
   // Views a list of actions as a set.
   struct ActionList {

@@ -25,7 +25,7 @@ class Player {
   // Returns a move's actions, in a game that is not over. Past the deadline, they are the net's
   // first choice.
   std::vector<int> choose(const typename Game::State& position, double deadline, uint64_t seed) {
-    if constexpr (Game::kHasSolver) {
+    if constexpr (Game::kSolverEndsGames) {
       const std::vector<int> move = Hosted::solved_move(position, deadline);
       if (!move.empty()) return move;
     }

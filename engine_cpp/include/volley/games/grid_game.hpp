@@ -26,7 +26,7 @@ class GridGame {
   using State = Position<Rows, Columns>;
   using Action = std::conditional_t<(G::kSquares < 255), uint8_t, uint16_t>;
   static constexpr int kMaxLegal = G::kSquares + 1, kSubMoves = 1;
-  static constexpr bool kHasSolver = false;
+  static constexpr bool kHasSolver = false, kSolverEndsGames = false;
 
   // By default, an action is a square, plane 0 marks the legal ones, and each is played only once.
   // `symmetries` is 1, 2, 4 or 8, which takes the first so many of `transform_square`.

@@ -12,9 +12,8 @@
 //     std::optional<Outcome> outcome(const State&);   The result, if the game is over.
 //     void encode(const State&, uint8_t* row);        Writes the net's input row.
 //
-//     struct State;                  A value with `mover`, `phase`, `chosen`, `pass_turn()`,
-//     `key()`
-//                                    and `==`, as in games/position.hpp. None may recur in a game.
+//     struct State;                  A value with `mover`, `phase`, `chosen`, `pass_turn()`, `==`
+//                                    and `key()`, as in games/position.hpp. None may recur.
 //     using Action;                  An unsigned type that holds the number of actions.
 //     static constexpr int kMaxLegal;   The most legal actions in a state, or 0 if it is not known.
 //     static constexpr int kSubMoves;   The most actions in a move. `phase` is 0 between moves.
@@ -32,6 +31,8 @@
 //     static constexpr bool kHasSolver;   If so, the searches call `solve` instead of `outcome`:
 //     void set_effort(int positions);                     Limits the work of one `solve`.
 //     std::optional<Outcome> solve(const State&);         The result, if it is final or proven.
+//     static constexpr bool kSolverEndsGames;   Whether self-play stops at a proven position, and a
+//                                               bot has the solver play on from there.
 //   };
 //
 // No search calls the net itself. Its `gather` writes a batch of input rows for the leaves that it
@@ -60,10 +61,10 @@ Game with_effort(Game game, [[maybe_unused]] int effort) {
   return game;
 }
 
-// Returns the outcome of a state that is final, or that the game's solver can prove.
-template <class Game>
+// Returns the outcome of a state that is final, or, with `Solves`, that the solver can prove.
+template <bool Solves, class Game>
 inline std::optional<Outcome> proven_outcome(Game& game, const typename Game::State& state) {
-  if constexpr (Game::kHasSolver) {
+  if constexpr (Solves) {
     return game.solve(state);
   } else {
     return game.outcome(state);
@@ -72,13 +73,13 @@ inline std::optional<Outcome> proven_outcome(Game& game, const typename Game::St
 
 // Plays `action` and every forced action after it, since a forced action never gets a node, and
 // calls `played(action)` after each. Returns the outcome if it is known before there is a choice.
-template <class Game, class F>
+template <bool Solves, class Game, class F>
 inline std::optional<Outcome> play_until_choice(Game& game, typename Game::State& state, int action,
                                                 F played) {
   for (;;) {
     game.play(state, action);
     played(action);
-    if (const auto outcome = proven_outcome(game, state)) return outcome;
+    if (const auto outcome = proven_outcome<Solves>(game, state)) return outcome;
     auto actions = game.legal(state);
     action = pop(actions);
     if (actions) return std::nullopt;
@@ -88,7 +89,7 @@ inline std::optional<Outcome> play_until_choice(Game& game, typename Game::State
 template <class Game>
 inline std::optional<Outcome> play_until_choice(Game& game, typename Game::State& state,
                                                 int action) {
-  return play_until_choice(game, state, action, [](int) {});
+  return play_until_choice<Game::kHasSolver>(game, state, action, [](int) {});
 }
 
 // Builds one player's whole move from its sub-moves, and plays the forced ones by itself.

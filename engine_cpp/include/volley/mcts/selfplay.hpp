@@ -142,7 +142,7 @@ class SelfPlay {
   }
 
   std::optional<Outcome> play_and_record(GameSlot& slot, int action) {
-    return play_until_choice(game_, slot.state, action, [&](int played) {
+    return play_until_choice<Game::kSolverEndsGames>(game_, slot.state, action, [&](int played) {
       slot.moves += slot.state.phase == 0;
       slot.actions.push_back(Action(played));
     });

@@ -95,8 +95,9 @@ class Convolution {
     for (int p = 0; p < positions; ++p) {
       const Epilogue own = epilogue.of(p, out, board.squares() * out);
       const float unit = units[p];
-      W::transform_output(board, s.products.data() + p * tiles * out, out, step,
-                          [=](int square, int c, Vec v) { own.put(square * out + c, c, v * unit); });
+      W::transform_output(
+          board, s.products.data() + p * tiles * out, out, step,
+          [=](int square, int c, Vec v) { own.put(square * out + c, c, v * unit); });
     }
   }
 
@@ -128,7 +129,8 @@ class Convolution {
         const Epilogue own = epilogue.of(first + p, out, squares * out);
         const float *products = s.products.data() + p * squares * out, unit = units[p];
         for (int c = 0; c < out; c += kLanes) {
-          for (int at = c; at < squares * out; at += out) own.put(at, c, load(products + at) * unit);
+          for (int at = c; at < squares * out; at += out)
+            own.put(at, c, load(products + at) * unit);
         }
       }
     }

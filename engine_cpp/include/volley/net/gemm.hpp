@@ -53,7 +53,8 @@ __attribute__((flatten, noinline)) void multiply_block(const StridedMatrix& a, c
   for (int k = 0; k < depth; ++k, left += along, b += width) {
     Vec right[Vectors];
     unrolled<Vectors>([&](int j) { right[j] = load(b + j * kLanes); });
-    unrolled<Rows * Vectors>([&](int n) { sums[n] += left[n / Vectors * down] * right[n % Vectors]; });
+    unrolled<Rows * Vectors>(
+        [&](int n) { sums[n] += left[n / Vectors * down] * right[n % Vectors]; });
   }
   unrolled<Rows * Vectors>([&](int n) { store(cell(n), sums[n]); });
 }

@@ -135,7 +135,8 @@ class Int16Matrices {
   }
 
   // Stores a[rows x depth] times one of the matrices in c, which is aligned as Floats are.
-  __attribute__((flatten, noinline)) void multiply(const int16_t* a, int matrix, float* c, int rows) const {
+  __attribute__((flatten, noinline)) void multiply(const int16_t* a, int matrix, float* c,
+                                                   int rows) const {
     const int32_t* b = pairs_.data() + matrix * depth_ / 2 * width_;
     const float* scales = scales_.data() + matrix * width_;
     for_each_block<kIntLanes>(rows, width_, [&](auto height, auto vectors, int row, int column) {
@@ -160,9 +161,12 @@ class Int16Matrices {
     const Vec unit = by_largest > by_total ? by_largest : by_total, inverse = 1 / unit;
     store(scales, unit);
     // Adding 1.5 * 2^23 rounds a float to a whole number, which is left in its lowest bits.
-    const auto rounded = [&](int k) { return Bits(load(from + k * width_) * inverse + 12582912.f); };
+    const auto rounded = [&](int k) {
+      return Bits(load(from + k * width_) * inverse + 12582912.f);
+    };
     for (int k = 0; k < depth_; k += 2) {
-      *reinterpret_cast<Bits*>(pairs + k / 2 * width_) = (rounded(k) & 0xffff) | rounded(k + 1) << 16;
+      *reinterpret_cast<Bits*>(pairs + k / 2 * width_) = (rounded(k) & 0xffff) | rounded(k + 1)
+                                                                                     << 16;
     }
   }
 

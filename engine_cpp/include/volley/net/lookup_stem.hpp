@@ -78,7 +78,8 @@ class LookupStem {
     for (int at = 0; at < weights; ++at) {
       const int tap = at / layer.in, plane = at % layer.in;
       const int index = plane / 8 * 256 + (1 << plane % 8);
-      store(table_.data() + table_start(channel) + index * kEntry + tap * kChunk, weight(at) / unit);
+      store(table_.data() + table_start(channel) + index * kEntry + tap * kChunk,
+            weight(at) / unit);
     }
   }
 
@@ -114,7 +115,8 @@ class LookupStem {
         unrolled<Vectors>([&](int v) { sums[v] = Shorts{}; });
         for (auto entry = corner; entry < corner + end; entry += padded) {
           unrolled<9>([&](int tap) {
-            const auto* from = reinterpret_cast<const Shorts*>(entry[tap / 3 * across + tap % 3] + start);
+            const auto* from =
+                reinterpret_cast<const Shorts*>(entry[tap / 3 * across + tap % 3] + start);
             unrolled<Vectors>([&](int v) { sums[v] += from[tap * kChunk / kShortLanes + v]; });
           });
         }

@@ -85,8 +85,8 @@ class ResNet {
         for (uint64_t legal = row[plane * bytes + byte]; legal;) {
           const int square = 8 * byte + pop(legal);
           if (square >= shape_.squares()) break;
-          logits[square < actions ? square : square % actions] = Half::from(
-              dot(trunk + square * width, heads_.policy.data() + plane * width, width));
+          logits[square < actions ? square : square % actions] =
+              Half::from(dot(trunk + square * width, heads_.policy.data() + plane * width, width));
         }
       }
     }

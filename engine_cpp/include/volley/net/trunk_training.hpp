@@ -145,16 +145,17 @@ class TrunkTraining {
       const auto boards_of = [&](std::ptrdiff_t layer) {
         return activations + (layer * positions + first) * squares * width;
       };
-      start_backward(boards_of(trunk_.layers() - 1), count,
-                     {grads.scores + first * squares * scores_,
-                      grads.pooled + first * (planes_ + width)},
-                     result.head, s);
+      start_backward(
+          boards_of(trunk_.layers() - 1), count,
+          {grads.scores + first * squares * scores_, grads.pooled + first * (planes_ + width)},
+          result.head, s);
       for (size_t b = blocks_.size(); b-- > 0;) {
         const std::ptrdiff_t input = 2 * std::ptrdiff_t(b);
-        block_backward(blocks_[b], boards_of(input), boards_of(input + 1), count, &layers[2 * b + 1],
-                       result.blocks[b].pooling, s);
+        block_backward(blocks_[b], boards_of(input), boards_of(input + 1), count,
+                       &layers[2 * b + 1], result.blocks[b].pooling, s);
       }
-      const float* planes = trunk_.planes(rows + first * trunk_.shape().row_bytes(), count, s.trunk);
+      const float* planes =
+          trunk_.planes(rows + first * trunk_.shape().row_bytes(), count, s.trunk);
       layers[0].add(board, planes, s.grad.data(), count, s.bias_grad.data(), s.trunk.convolution);
     });
 

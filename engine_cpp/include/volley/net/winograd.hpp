@@ -110,7 +110,8 @@ class Winograd {
       for (int y = top; y < top + Y::T; ++y) {
         for (int x = left; x < left + X::T; ++x) {
           const bool outside = y < 0 || x < 0 || board.overhangs(y, x);
-          squares[y - top][x - left] = outside ? zeros : from + (y * board.columns() + x) * channels;
+          squares[y - top][x - left] =
+              outside ? zeros : from + (y * board.columns() + x) * channels;
         }
       }
       for (int c = 0; c < channels; c += kLanes) {

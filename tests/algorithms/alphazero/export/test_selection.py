@@ -57,7 +57,9 @@ def test_a_student_is_exported_only_if_it_beats_the_larger_nets(
         return small, to_arrays(Net(small)), distil.Agreement(0, 0, 0, 0)
 
     monkeypatch.setattr(distil, "distil", untrained)
-    monkeypatch.setattr(selection, "play_match", lambda *players, **rules: (won := next(results), 10 - won))
+    monkeypatch.setattr(
+        selection, "play_match", lambda *players, **rules: (won := next(results), 10 - won)
+    )
     export(saved.name, "botzone", tmp_path / "bot.cpp", data=True, trial_games=10, as_json=True)
     result = json.loads(capsys.readouterr().out)
     assert (result["blocks"], result["channels"]) == chosen

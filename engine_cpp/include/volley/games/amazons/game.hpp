@@ -15,7 +15,7 @@ class Game : public GridGame<N> {
 
  public:
   static constexpr int kPlanes = 32, kSubMoves = 3, kOpeningMoves = 2;
-  static constexpr bool kHasSolver = true;
+  static constexpr bool kHasSolver = true, kSolverEndsGames = true;
   static constexpr const char* kSides[2] = {"White", "Black"};
 
   Game() : GridGame<N>(kPlanes, /*symmetries=*/8) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "volley/games/grid_game.hpp"
-#include "volley/games/othello/rules.hpp"
+#include "volley/games/othello/endgame.hpp"
 
 namespace volley::othello {
 
@@ -12,6 +12,7 @@ constexpr int kPass = 64;
 class Game : public GridGame<8> {
  public:
   static constexpr int kOpeningMoves = 6;
+  static constexpr bool kHasSolver = true;
 
   // A pass is always forced, so the net never has to score it.
   Game() : GridGame(/*planes=*/16, /*symmetries=*/8) {
@@ -47,6 +48,17 @@ class Game : public GridGame<8> {
     }
     const int lead = count(state.own) - count(state.other);
     return Outcome{(lead > 0) - (lead < 0), float(lead) / 2};
+  }
+
+  void set_effort(int effort) { solves_ = effort > 0; }
+
+  // Only the result is proven. Self-play goes on to the end, where `outcome` gives the margin.
+  std::optional<Outcome> solve(const State& state) const {
+    if (const auto end = outcome(state); end || !solves_) return end;
+    if (count(state.empty) <= kSolvedSquares)
+      return Outcome{exact_result(state.own, state.other), 0};
+    if (can_wipe_out(state.own, state.other)) return Outcome{1, 0};
+    return std::nullopt;
   }
 
   // The order of the planes is part of the format of saved weights; docs/formats.md lists it.
@@ -85,6 +97,10 @@ class Game : public GridGame<8> {
   }
 
  private:
+  // With up to this many empty squares, a proof takes less time than the net does.
+  static constexpr int kSolvedSquares = 7;
+  bool solves_ = false;
+
   // Returns the regions of an odd number of empty squares, where the first to play also plays last.
   static Bits odd_regions(Bits empty) {
     Bits odd = 0;

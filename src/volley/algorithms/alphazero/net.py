@@ -16,7 +16,7 @@ from volley.algorithms.alphazero.convolution import fast_convolution
 
 _FLAT_CHANNELS = 8  # This is `kFlatChannels` of the engine.
 _MIN_FAST_SQUARES = 9  # The engine's kernels work board by board, which does not suit tiny ones.
-_POOLING_SCALE = 4.0  # On 8x8, one square of an input plane then counts for a sixteenth.
+POOLING_SCALE = 4.0  # On 8x8, one square of an input plane then counts for a sixteenth.
 
 
 class Layer(nn.Module):
@@ -150,4 +150,4 @@ def _padded(x: Tensor, zeros: int) -> Tensor:
 
 
 def _pool(x: Tensor) -> Tensor:
-    return x.mean((1, 2)) * _POOLING_SCALE
+    return x.mean((1, 2)) * POOLING_SCALE

@@ -16,6 +16,7 @@ from volley.algorithms.alphazero.trained import load_version
 from volley.games.elo import wilson_interval
 from volley.games.match import opened_game, play_match
 from volley.inference.backends import cpu
+from volley.inference.backends.race import within_tolerance
 from volley.store.weights import find_weights
 
 
@@ -41,7 +42,7 @@ def main() -> None:
     )
     low, high = wilson_interval(wins, args.games)
     rows = model.examples(256)
-    agrees = cpu.within_tolerance(rounded(rows), exact(rows).astype(np.float32), model.tolerance)
+    agrees = within_tolerance(rounded(rows), exact(rows).astype(np.float32), model.tolerance)
     print(f"{args.backend} won {wins} of {args.games} ({low:.0%} to {high:.0%}).")
     print(f"The worker's check of its outputs {'passes' if agrees else 'fails'}.")
 

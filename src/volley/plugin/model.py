@@ -45,6 +45,10 @@ class Model(ABC):
         must cast its input to the type of its own weights, and must not branch on data.
         """
 
+    def fused(self, weights: Tensors) -> nn.Module | None:
+        """Returns a faster equivalent of `module` that need only run on CUDA, if there is one."""
+        return None
+
     def native(self, weights: Tensors) -> Evaluate | None:
         """Returns the model's own thread-safe CPU implementation, if it has one."""
         return None

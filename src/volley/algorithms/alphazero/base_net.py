@@ -30,8 +30,8 @@ class Heads(NamedTuple):
     ownership: Tensor | None = None
 
 
-class PolicyValueNet(nn.Module, ABC):
-    """Maps the engine's input rows to its output rows."""
+class BoardNet(nn.Module):
+    """Reads the engine's input rows, whose bits it unpacks on its own device."""
 
     bits: Tensor
 
@@ -40,6 +40,24 @@ class PolicyValueNet(nn.Module, ABC):
         self.shape = shape
         bits = (torch.arange(256)[:, None] >> torch.arange(8)) & 1
         self.register_buffer("bits", bits.float(), persistent=False)
+
+    def unpack(self, rows: Tensor) -> Tensor:
+        """Expands input rows to floats, `[batch, row, column, plane]`."""
+        shape = self.shape
+        if shape.binary:
+            by_byte = rows.reshape(-1, shape.planes, shape.row_bytes // shape.planes).transpose(
+                1, 2
+            )
+            squares = functional.embedding(by_byte.long(), self.bits).transpose(2, 3).flatten(1, 2)
+        else:
+            squares = (
+                rows.to(self.bits.dtype).reshape(-1, shape.planes, shape.squares).transpose(1, 2)
+            )
+        return squares[:, : shape.squares].reshape(-1, shape.rows, shape.columns, shape.planes)
+
+
+class PolicyValueNet(BoardNet, ABC):
+    """Maps the engine's input rows to its output rows."""
 
     @abstractmethod
     def from_planes(self, planes: Tensor) -> Heads:
@@ -56,17 +74,3 @@ class PolicyValueNet(nn.Module, ABC):
 
     def heads(self, rows: Tensor) -> Heads:
         return self.from_planes(self.unpack(rows))
-
-    def unpack(self, rows: Tensor) -> Tensor:
-        """Expands input rows to floats, `[batch, row, column, plane]`."""
-        shape = self.shape
-        if shape.binary:
-            by_byte = rows.reshape(-1, shape.planes, shape.row_bytes // shape.planes).transpose(
-                1, 2
-            )
-            squares = functional.embedding(by_byte.long(), self.bits).transpose(2, 3).flatten(1, 2)
-        else:
-            squares = (
-                rows.to(self.bits.dtype).reshape(-1, shape.planes, shape.squares).transpose(1, 2)
-            )
-        return squares[:, : shape.squares].reshape(-1, shape.rows, shape.columns, shape.planes)

@@ -5,6 +5,7 @@ import numpy as np
 from volley.algorithms.alphazero.base_net import PolicyValueNet
 from volley.algorithms.alphazero.config import Config
 from volley.algorithms.alphazero.examples import example_rows
+from volley.algorithms.alphazero.fused_net import FusedNet
 from volley.algorithms.alphazero.native import native_net
 from volley.algorithms.alphazero.net import Net
 from volley.algorithms.alphazero.user_net import UserNet
@@ -48,6 +49,13 @@ class PolicyValueModel(Model):
             # The same shape, laid out channels-last, so that no call has to copy it.
             kernel.data = kernel.data.permute(3, 0, 1, 2).contiguous().permute(1, 2, 3, 0)
         return net.eval().requires_grad_(False)
+
+    def fused(self, weights: Tensors) -> FusedNet | None:
+        if self._config.net.factory:
+            return None
+        net = self.module(weights)
+        assert isinstance(net, Net)
+        return FusedNet(net)
 
     def native(self, weights: Tensors) -> Evaluate | None:
         return None if self._config.net.factory else native_net(self._config, weights)

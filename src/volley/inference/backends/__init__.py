@@ -25,9 +25,14 @@ def make_backends(config: RunConfig) -> dict[str, Backend]:
     if config.device == "cuda":
         from volley.inference.backends.cuda import CudaBackend
 
-        streams, half = fleet.worker_threads, config.HALF_PRECISION
         return {
-            name: CudaBackend(model, streams=streams, batch_rows=fleet.batch_rows, half=half)
+            name: CudaBackend(
+                model,
+                streams=fleet.worker_threads,
+                batch_rows=fleet.batch_rows,
+                half=config.HALF_PRECISION,
+                output_dtype=config.signatures()[name].outputs.dtype,
+            )
             for name, model in models.items()
         }
     from volley.inference.backends.cpu import FastestBackend

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import math
 import tempfile
 import time
 import warnings
@@ -10,13 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from volley.errors import Failure
+from volley.inference.backends.race import first_that_agrees, race
 from volley.plugin import Array, Evaluate, Model, Tensors
-
-log = logging.getLogger(__name__)
 
 _EXAMPLE_ROWS = 64
 _TIMING_SECONDS = 0.05
@@ -138,30 +134,28 @@ class FastestBackend:
     def load(self, weights: Tensors) -> Evaluate:
         self._ranking = self._ranking or self._rank_by_speed(weights)
         expected = _torch(self._model, weights)(self._rows)
-        while self._ranking:
-            self.name = self._ranking[0]
-            evaluate = BACKENDS[self.name](self._model, weights)
-            if evaluate and within_tolerance(evaluate(self._rows), expected, self._model.tolerance):
-                return evaluate
-            log.warning("the %s back end does not agree with fp32, and is dropped", self.name)
-            self._ranking = self._ranking[1:]
-        raise Failure("The model's outputs are not finite, even in fp32.")
+        self.name, evaluate = first_that_agrees(
+            self._ranking,
+            lambda name: BACKENDS[name](self._model, weights),
+            self._rows,
+            expected,
+            self._model.tolerance,
+        )
+        return evaluate
 
     def _rank_by_speed(self, weights: Tensors) -> list[str]:
-        rates = {}
-        for name, build in BACKENDS.items():
-            try:
-                if evaluate := build(self._model, weights):
-                    # A few rows come first, since an emulated back end can take seconds for all.
-                    rates[name] = rows_per_second(evaluate, self._rows[:8], _TIMING_SECONDS / 5)
-                    if rates[name] > max(rates.values()) / 8:
-                        rates[name] = rows_per_second(evaluate, self._rows, _TIMING_SECONDS)
-            except Exception as error:  # Any of them may lack a kernel on some processor.
-                log.warning("the %s back end does not work here: %s", name, error)
-        log.info("rows per CPU-second: %s", {name: math.floor(r) for name, r in rates.items()})
+        best = 0.0
+
+        def rate(name: str) -> float | None:
+            nonlocal best
+            if not (evaluate := BACKENDS[name](self._model, weights)):
+                return None
+            # A few rows come first, since an emulated back end can take seconds for all.
+            measured = rows_per_second(evaluate, self._rows[:8], _TIMING_SECONDS / 5)
+            if measured > best / 8:
+                measured = rows_per_second(evaluate, self._rows, _TIMING_SECONDS)
+            best = max(best, measured)
+            return measured
+
+        rates = race(BACKENDS, rate, "rows per CPU-second")
         return sorted(rates, key=rates.__getitem__, reverse=True)
-
-
-def within_tolerance(outputs: Array, expected: Array, tolerance: Array) -> bool:
-    """Returns whether the RMS error of every output column is within its tolerance."""
-    return bool((np.sqrt(np.square(outputs - expected).mean(axis=0)) <= tolerance).all())

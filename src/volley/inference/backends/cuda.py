@@ -1,143 +1,158 @@
-"""Runs a model on a GPU, with half precision, pinned buffers and CUDA graphs.
+"""Runs a model on a GPU, with whichever back end is fastest and agrees with eager fp32."""
 
-Each of the worker's threads takes a free CUDA stream, which has its own buffers and graphs, so one
-stream's copies overlap another's compute. Each weights version in use stays on the GPU, and is
-copied there into the tensors that a stream's graphs read. So a swap captures no new graph, and
-versions alternate cheaply.
-"""
-
-import itertools
 import logging
-import queue
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from numpy.typing import DTypeLike
+from torch import nn
 
+from volley.inference.backends.cuda_streams import StreamedNet, StreamPool, graph_batch_sizes
+from volley.inference.backends.race import first_that_agrees, race, within_tolerance
 from volley.inference.batch_splitter import BatchSplitter
+from volley.inference.cuda_graphs import seconds_per_call
 from volley.inference.finite import all_finite
+from volley.inference.precision import PRECISION_NAMES, half_dtypes
 from volley.plugin import Array, Evaluate, Model, Tensors
 
 log = logging.getLogger(__name__)
 
-_MIN_BATCH_ROWS = 32
+EAGER = "cuda-eager"
+"""The plain module in fp32 with no graph, which is the reference and the last resort."""
+
+_EXAMPLE_ROWS = 64
+_FP16_HANDICAP = 0.8  # fp16 can overflow, so it has to be clearly faster than the others.
 
 
-def graph_batch_sizes(max_rows: int) -> list[int]:
-    """Returns ascending batch sizes to capture. Each is 2/3 of the next, to limit the padding."""
-    sizes = [max_rows]
-    while sizes[0] > _MIN_BATCH_ROWS:
-        sizes.insert(0, max(_MIN_BATCH_ROWS, sizes[0] * 2 // 3 // 16 * 16))
-    return sizes
-
-
-class _Stream:
-    """Owns a CUDA stream, its pinned buffers, and a captured graph for each batch size."""
-
-    def __init__(self, net: nn.Module, example: Tensor, max_rows: int, dtype: torch.dtype) -> None:
-        self._module = net.to("cuda", dtype)
-        self._weights = list(self._module.state_dict().values())
-        self._weights_id = -1
-        self._stream = torch.cuda.Stream()
-        self._done = torch.cuda.Event(blocking=True)  # Its wait sleeps, and so frees the core.
-        self._host_rows = example.new_zeros(max_rows, example.shape[1]).pin_memory()
-        input_dtype = dtype if example.is_floating_point() else example.dtype
-        self._rows = self._host_rows.to("cuda", input_dtype)
-        self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
-        torch.cuda.synchronize()
-
-        with torch.cuda.stream(self._stream):
-            self._outputs = self._module(self._rows)
-            self._host_outputs = torch.empty_like(self._outputs, device="cpu", pin_memory=True)
-        pool = torch.cuda.graph_pool_handle()
-        for size in reversed(graph_batch_sizes(max_rows)):
-            with torch.cuda.stream(self._stream):
-                self._module(self._rows[:size])  # cuDNN must choose its kernels before a capture.
-            self._graphs[size] = graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool, self._stream, capture_error_mode="thread_local"):
-                self._outputs[:size].copy_(self._module(self._rows[:size]))
-
-    @torch.no_grad()
-    def run(self, weights_id: int, weights: list[Tensor], rows: Array) -> Array:
-        """Evaluates rows. It keeps only the weights' id, so that a retired version is freed."""
-        count = len(rows)
-        self._host_rows.numpy()[:count] = rows
-        with torch.cuda.stream(self._stream):
-            if weights_id != self._weights_id:
-                torch._foreach_copy_(self._weights, weights)
-                self._weights_id = weights_id
-            self._rows[:count].copy_(self._host_rows[:count], non_blocking=True)
-            self._graphs[min(size for size in self._graphs if size >= count)].replay()
-            self._host_outputs[:count].copy_(self._outputs[:count], non_blocking=True)
-            self._done.record()
-        self._done.synchronize()
-        outputs: Array = self._host_outputs.numpy()[:count].copy()
-        return outputs
-
-
-class _StreamPool:
-    """Shares the streams for nets of one shape. A net that grows needs new graphs each time."""
-
-    def __init__(self, streams: list[_Stream], max_rows: int) -> None:
-        self._max_rows = max_rows
-        self._free: queue.SimpleQueue[_Stream] = queue.SimpleQueue()
-        for stream in streams:
-            self._free.put(stream)
-
-    def run(self, weights_id: int, weights: list[Tensor], rows: Array) -> Array:
-        stream = self._free.get()
-        try:
-            parts = np.split(rows, range(self._max_rows, len(rows), self._max_rows))
-            results = [stream.run(weights_id, weights, part) for part in parts]
-        finally:
-            self._free.put(stream)
-        return results[0] if len(results) == 1 else np.concatenate(results)
+class _Variant(NamedTuple):
+    module: Callable[[Tensors], nn.Module | None]
+    dtype: torch.dtype
 
 
 class CudaBackend:
-    """Loads weights onto the GPU. A batch that overflows half precision is redone in fp32.
+    """Loads weights onto the GPU, from one thread at a time.
+
+    Its back ends are the model's plain and fused modules in each precision, in CUDA graphs. They
+    are raced once, and each version is checked. One that fails is dropped for good.
 
     Args:
         model: The model to run.
         streams: How many batches can run at once, each on a CUDA stream of its own.
         batch_rows: The largest batch to capture a graph for. A larger one is split.
-        half: Whether to compute in fp16.
+        half: Whether it may compute in 16 bits.
+        output_dtype: The type of the output rows.
     """
 
-    def __init__(self, model: Model, *, streams: int, batch_rows: int, half: bool = True) -> None:
-        self.name, self._dtype = ("cuda-fp16", torch.half) if half else ("cuda-fp32", torch.float)
+    def __init__(
+        self,
+        model: Model,
+        *,
+        streams: int,
+        batch_rows: int,
+        half: bool = True,
+        output_dtype: DTypeLike = np.float32,
+    ) -> None:
         torch.set_num_threads(1)
         torch.backends.cudnn.benchmark = True
-        self._model, self._n_streams, self._max_rows = model, streams, batch_rows
+        self.name = "cuda"
+        self._model, self._max_rows, self._pool = model, batch_rows, StreamPool(streams)
+        self._rows = model.examples(_EXAMPLE_ROWS)
+        self._like = self._rows, np.zeros((1, len(model.tolerance)), output_dtype)
+        self._variants = {
+            f"cuda-{PRECISION_NAMES[dtype]}{suffix}": _Variant(module, dtype)
+            for dtype in [*(half_dtypes() if half else ()), torch.float32]
+            for suffix, module in (("-fused", model.fused), ("", model.module))
+        } | {EAGER: _Variant(model.module, torch.float32)}
+        self._eager_splitter = BatchSplitter()  # Only a graph has its memory set aside.
+        self._ranking: list[str] = []
+        self._overflowed: set[str] = set()
         # A shape's graphs are freed with the last loaded version that has that shape.
-        self._by_shape: WeakValueDictionary[object, _StreamPool] = WeakValueDictionary()
-        self._weights_ids = itertools.count()
+        self._nets: WeakValueDictionary[object, StreamedNet] = WeakValueDictionary()
 
     def load(self, weights: Tensors) -> Evaluate:
-        shape = frozenset((name, array.shape) for name, array in weights.items())
-        pool = self._by_shape[shape] = self._by_shape.get(shape) or BatchSplitter().run_split(
-            self._max_rows, lambda parts: self._capture(weights, max_rows=parts[0].stop)
+        eager = partial(self._eager_splitter.evaluate, self._load(EAGER, weights))
+        expected = eager(self._rows)
+        ranking = self._ranking or self._rank_by_speed(weights, expected)
+        self._ranking = [name for name in ranking if name not in self._overflowed]
+        name, fast = first_that_agrees(
+            self._ranking,
+            lambda name: eager if name == EAGER else self._load(name, weights, expected),
+            self._rows,
+            expected,
+            self._model.tolerance,
         )
-        weights_id = next(self._weights_ids)
-        on_gpu = list(self._model.module(weights).to("cuda", self._dtype).state_dict().values())
-        torch.cuda.current_stream().synchronize()  # The graphs read them on other streams.
+        self.name = name
+        return eager if name == EAGER else partial(self._evaluate, name, fast, eager)
 
-        def evaluate(rows: Array) -> Array:
-            outputs = pool.run(weights_id, on_gpu, rows)
-            return outputs if all_finite(outputs) else self._in_fp32(weights, rows)
+    def _evaluate(self, name: str, fast: Evaluate, eager: Evaluate, rows: Array) -> Array:
+        """Redoes a batch in fp32 if it overflows, and then never uses that precision again."""
+        if name in self._overflowed:
+            return eager(rows)
+        if all_finite(outputs := fast(rows)):
+            return outputs
+        if all_finite(outputs := eager(rows)):  # Otherwise the rows or the weights are at fault.
+            log.warning("the %s back end overflowed, and its precision is dropped", name)
+            dtype, self.name = self._variants[name].dtype, EAGER
+            alike = {other for other, each in self._variants.items() if each.dtype == dtype}
+            self._overflowed |= alike - {EAGER}
+        return outputs
 
+    def _load(self, name: str, weights: Tensors, expected: Array | None = None) -> Evaluate:
+        """Loads weights into a back end, which is built and checked if their shape is new to it."""
+        if known := self._nets.get(key := (name, _shape(weights))):
+            return known.load(self._module(name, weights))
+        net = BatchSplitter().run_split(
+            self._max_rows,
+            lambda parts: self._build(name, weights, graph_batch_sizes(parts[0].stop)),
+        )
+        evaluate = net.load(self._module(name, weights))
+        if expected is not None:
+            self._check_every_size(evaluate, net, expected)
+        self._nets[key] = net
         return evaluate
 
-    def _capture(self, weights: Tensors, max_rows: int) -> _StreamPool:
-        example = torch.tensor(self._model.examples(1))
-        nets = (self._model.module(weights) for _ in range(self._n_streams))
-        return _StreamPool([_Stream(net, example, max_rows, self._dtype) for net in nets], max_rows)
+    def _module(self, name: str, weights: Tensors) -> nn.Module:
+        module = self._variants[name].module(weights)
+        assert module is not None, "only a back end that has been raced is loaded"
+        return module
 
-    @torch.inference_mode()
-    def _in_fp32(self, weights: Tensors, rows: Array) -> Array:
-        log.warning("half precision overflowed, so a batch is redone in fp32")
-        module = self._model.module(weights).cuda()
-        outputs: Array = module(torch.tensor(rows, device="cuda")).cpu().numpy()
-        del module
-        return outputs
+    def _build(self, name: str, weights: Tensors, sizes: list[int]) -> StreamedNet:
+        make, dtype = partial(self._module, name, weights), self._variants[name].dtype
+        return StreamedNet(
+            make, dtype, self._pool, like=self._like, sizes=sizes, graphed=name != EAGER
+        )
+
+    def _check_every_size(self, evaluate: Evaluate, net: StreamedNet, expected: Array) -> None:
+        """Raises an error if any graph is wrong. cuDNN chooses other kernels for each size."""
+        for size in net.sizes:
+            # In reverse, they differ from the rows that the graph was captured with.
+            order = np.arange(size * -(-_EXAMPLE_ROWS // size))[::-1] % _EXAMPLE_ROWS
+            outputs = [evaluate(self._rows[part]) for part in order.reshape(-1, size)]
+            if not within_tolerance(
+                np.concatenate(outputs), expected[order], self._model.tolerance
+            ):
+                raise ValueError(f"it does not agree with fp32 on batches of {size} rows")
+
+    def _rank_by_speed(self, weights: Tensors, expected: Array) -> list[str]:
+        size = self._nets[EAGER, _shape(weights)].sizes[-1]  # So many rows fit in memory.
+        rows = self._rows[np.arange(size) % _EXAMPLE_ROWS]
+
+        def rate(name: str) -> float | None:
+            if (module := self._variants[name].module(weights)) is None:
+                return None
+            net = self._build(name, weights, [size])
+            self._check_every_size(evaluate := net.load(module), net, expected)
+            return size / seconds_per_call(partial(evaluate, rows))
+
+        rates = race((name for name in self._variants if name != EAGER), rate, "rows per second")
+        for name in rates:
+            rates[name] *= _FP16_HANDICAP if self._variants[name].dtype == torch.float16 else 1
+        return [*sorted(rates, key=rates.__getitem__, reverse=True), EAGER]
+
+
+def _shape(weights: Tensors) -> object:
+    return frozenset((name, array.shape) for name, array in weights.items())

@@ -14,7 +14,11 @@ _ADAMW_RMS = 0.2  # Updates are scaled to AdamW's usual size, so both share a le
 
 
 class Muon(torch.optim.Optimizer):
-    """Updates parameters of two or more axes, whose outputs are the last, or else the first."""
+    """Updates parameters of two or more axes, whose outputs are the last, or else the first.
+
+    Like torch's fused optimisers, it takes a learning rate in a tensor, and changes nothing while
+    its attribute `found_inf` is a tensor that holds 1. Neither makes the host wait for a GPU.
+    """
 
     def __init__(
         self,
@@ -29,27 +33,37 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
+        found_inf: Tensor | None = getattr(self, "found_inf", None)
+        skip = None if found_inf is None else found_inf > 0
         for group in self.param_groups:
+            lr = group["lr"] if found_inf is None else group["lr"] * (1 - found_inf)
             by_shape = defaultdict(list)
             for parameter in group["params"]:
                 if parameter.grad is not None:
                     by_shape[parameter.shape].append(parameter)
-            for parameters in by_shape.values():
-                directions = torch.stack([self._direction(p) for p in parameters])
-                rate = group["lr"] * _ADAMW_RMS * max(directions.shape[1:]) ** 0.5
-                for parameter, update in zip(parameters, orthogonalised(directions), strict=True):
-                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                    parameter.sub_(update.reshape_as(parameter), alpha=rate)
+            kept = 1 - lr * group["weight_decay"]
+            for shape, parameters in by_shape.items():
+                directions = self._directions(parameters, skip)
+                updates = orthogonalised(directions).reshape(-1, *shape)
+                rate = lr * _ADAMW_RMS * max(directions.shape[1:]) ** 0.5
+                torch._foreach_mul_(parameters, kept)
+                if isinstance(rate, Tensor):
+                    torch._foreach_sub_(parameters, (updates * rate).contiguous().unbind())
+                else:
+                    torch._foreach_sub_(parameters, updates.unbind(), alpha=rate)
 
-    def _direction(self, parameter: Tensor) -> Tensor:
-        """Updates the momentum, and returns the Nesterov direction as a matrix."""
-        gradient, state = parameter.grad, self.state[parameter]
-        assert gradient is not None
-        if not state:
-            state["momentum"] = torch.zeros_like(parameter)
-        state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
-        direction = gradient.lerp(state["momentum"], _MOMENTUM)
-        return direction.flatten(1) if self._outputs_first else direction.flatten(0, -2)
+    def _directions(self, parameters: list[Tensor], skip: Tensor | None) -> Tensor:
+        """Updates the momenta, and returns the Nesterov directions as `[batch, rows, columns]`."""
+        for parameter in parameters:
+            if not self.state[parameter]:
+                self.state[parameter]["momentum"] = torch.zeros_like(parameter)
+        momenta = [self.state[parameter]["momentum"] for parameter in parameters]
+        gradients = torch.stack([p.grad for p in parameters if p.grad is not None])
+        if skip is not None:  # A momentum that moves towards itself stays as it is.
+            gradients = torch.where(skip, torch.stack(momenta), gradients)
+        torch._foreach_lerp_(momenta, gradients.unbind(), 1 - _MOMENTUM)
+        torch._foreach_lerp_(gradients.unbind(), momenta, _MOMENTUM)
+        return gradients.flatten(2) if self._outputs_first else gradients.flatten(1, -2)
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:

@@ -64,20 +64,56 @@ class NetOptimizer:
 
     def step(self, rate: float) -> bool:
         """Applies the gradient at that learning rate. Returns False if it was not finite."""
+        self.count_step(finite=(finite := bool(self._clip())))
+        if finite:
+            self.last_rate = rate
+            for optimizer in self.optimizers:
+                optimizer.param_groups[0]["lr"] = rate
+                optimizer.step()
+        return finite
+
+    def step_on_device(self, rate: Tensor, loss_scale: Tensor | None = None) -> Tensor:
+        """Does what `step` does on a GPU with no host wait, so that a CUDA graph can hold it.
+
+        It needs a fused Adam, and the caller passes each result on to `count_step` in time.
+
+        Args:
+            rate: The learning rate, as a scalar on the GPU.
+            loss_scale: What the loss was multiplied by, if anything.
+
+        Returns:
+            A scalar that is 1 if the gradient was not finite, and so nothing changed, or else 0.
+        """
+        if loss_scale is not None:
+            gradients = [p.grad for p in self._hidden + self._others if p.grad is not None]
+            torch._foreach_mul_(gradients, loss_scale.reciprocal())
+        skipped = self._clip().logical_not().float()
+        # torch refuses to capture Adam without this flag, and warns of it in an eager step.
+        capturable = torch.cuda.is_current_stream_capturing()
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0].update(lr=rate, capturable=capturable)
+            # This is how `torch.GradScaler` tells a fused optimiser to skip a step.
+            optimizer.found_inf = skipped  # type: ignore[attr-defined]
+            try:
+                optimizer.step()
+            finally:
+                del optimizer.found_inf  # type: ignore[attr-defined]
+        return skipped
+
+    def count_step(self, *, finite: bool) -> None:
+        """Raises `Halt` if too many gradients in a row were not finite."""
+        self._skipped = 0 if finite else self._skipped + 1
+        if self._skipped == 2:  # In fp16, a single overflow is how the loss scale is found.
+            log.warning("skipping steps whose loss or gradient is not finite")
+        if self._skipped >= _MAX_SKIPPED_STEPS:
+            raise Halt(
+                f"The loss or its gradient was not finite {_MAX_SKIPPED_STEPS} times running. "
+                f"The last checkpoint is sound: {self._advice}"
+            )
+
+    def _clip(self) -> Tensor:
+        """Clips the gradient, and returns whether it is finite."""
         limit = self._gradient_limit
         norms = [nn.utils.clip_grad_norm_(part, limit, foreach=True) for part in self._clip_groups]
-        if not all(norm.isfinite() for norm in norms):
-            self._skipped += 1
-            if self._skipped == 2:  # In fp16, a single overflow is how the loss scale is found.
-                log.warning("skipping steps whose loss or gradient is not finite")
-            if self._skipped >= _MAX_SKIPPED_STEPS:
-                raise Halt(
-                    f"The loss or its gradient was not finite {_MAX_SKIPPED_STEPS} times running. "
-                    f"The last checkpoint is sound: {self._advice}"
-                )
-            return False
-        self._skipped, self.last_rate = 0, rate
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = rate
-            optimizer.step()
-        return True
+        # The norm of a group with no gradients is a zero on the CPU, which only `+` can mix in.
+        return sum(norms[1:], norms[0]).isfinite()

@@ -100,7 +100,7 @@ def test_an_injected_nan_never_reaches_published_or_saved_weights(run):
 
 def test_a_batch_that_is_split_for_memory_gives_the_same_step(experience):
     whole, split = AlphaZeroLearner(CONFIG), AlphaZeroLearner(CONFIG)
-    split._splitter._limit = 5
+    split._step._splitter._limit = 5
     for learner in (whole, split):
         learner.add_experience(experience, experience.rows)
     assert split.train_step(0) == pytest.approx(whole.train_step(0), rel=1e-4)

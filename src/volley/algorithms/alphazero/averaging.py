@@ -10,34 +10,53 @@ _MAX_STEPS_APART = 8
 _MOMENTUM = 0.1  # Statistics follow about ten measurements, which must not outlast the span.
 
 
-@torch.no_grad()
-def update_average(
-    average: PolicyValueNet, net: PolicyValueNet, rows: Tensor, *, span: float, step: int
-) -> None:
-    """Moves `average` towards `net`, as a mean over about `span` steps.
+class WeightAverage:
+    """Moves the weights of `average` towards those of `net`, and never makes the host wait."""
 
-    Averaged weights give other activations than any one step's do, so an average of batch
-    normalisation's statistics would not suit them. Those are measured afresh on the training
-    `rows`, as in stochastic weight averaging (Izmailov et al., 2018). Other buffers are averaged
-    like the weights, unless they hold whole numbers or infinities.
-    """
-    norms = [layer for layer in average.modules() if isinstance(layer, _BatchNorm)]
-    # `bits` is a constant table, and testing it for infinities would make each step wait for a GPU.
-    skipped = {id(average.bits), *(id(buffer) for norm in norms for buffer in norm.buffers())}
-    pairs = zip(
-        (*average.parameters(), *average.buffers()),
-        (*net.parameters(), *net.buffers()),
-        strict=True,
-    )
-    for mean, now in pairs:
-        if id(mean) in skipped:
-            continue
-        # An attention mask holds infinities, whose mean would be NaN.
-        is_number = mean.is_floating_point() and (now.requires_grad or now.isfinite().all())
-        mean.lerp_(now, 1 / span) if is_number else mean.copy_(now)
-    if norms and step % min(_MAX_STEPS_APART, 1 + int(span * _MOMENTUM)) == 0:
-        for norm in norms:
-            norm.train()
-            norm.momentum = max(_MOMENTUM, 1 / span)
-        average.heads(rows)
-        average.eval()
+    def __init__(self, average: PolicyValueNet, net: PolicyValueNet) -> None:
+        self._average, self._net = average, net
+        self._norms = [layer for layer in average.modules() if isinstance(layer, _BatchNorm)]
+
+    @torch.no_grad()
+    def update(self, share: float | Tensor) -> None:
+        """Moves that share of the way. A share in a tensor may be 0, which changes nothing.
+
+        Buffers are averaged like the weights, unless they hold whole numbers or infinities.
+        """
+        average, net = self._average, self._net
+        skipped = {id(average.bits), *(id(b) for norm in self._norms for b in norm.buffers())}
+        means: list[Tensor] = []
+        trained: list[Tensor] = []
+        for mean, now in zip(
+            (*average.parameters(), *average.buffers()),
+            (*net.parameters(), *net.buffers()),
+            strict=True,
+        ):
+            if now.requires_grad:
+                means.append(mean)
+                trained.append(now)
+            elif id(mean) not in skipped:
+                if mean.is_floating_point():  # A mask holds infinities, whose mean would be NaN.
+                    now = torch.where(now.isfinite().all(), mean.lerp(now, share), now)
+                mean.copy_(torch.where(share > 0, now, mean) if isinstance(share, Tensor) else now)
+        if isinstance(share, Tensor):  # `_foreach_lerp_` would read it on the host.
+            moves = torch._foreach_sub(trained, means)
+            torch._foreach_mul_(moves, share)
+            torch._foreach_add_(means, moves)
+        else:
+            torch._foreach_lerp_(means, trained, share)
+
+    @torch.no_grad()
+    def measure_statistics(self, rows: Tensor, *, span: float, step: int) -> None:
+        """Measures batch normalisation's statistics on the training `rows`, every few steps.
+
+        Averaged weights give other activations than any one step's do, so an average of the
+        statistics would not suit them. This is as in stochastic weight averaging (Izmailov et al.,
+        2018). The weights are a mean over about `span` steps.
+        """
+        if self._norms and step % min(_MAX_STEPS_APART, 1 + int(span * _MOMENTUM)) == 0:
+            for norm in self._norms:
+                norm.train()
+                norm.momentum = max(_MOMENTUM, 1 / span)
+            self._average.heads(rows)
+            self._average.eval()

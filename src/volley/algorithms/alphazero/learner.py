@@ -9,22 +9,21 @@ import numpy as np
 import torch
 
 from volley.algorithms.alphazero import schedule
-from volley.algorithms.alphazero.averaging import update_average
 from volley.algorithms.alphazero.base_net import PolicyValueNet
 from volley.algorithms.alphazero.config import MODEL, Config, NetConfig
+from volley.algorithms.alphazero.cuda_step import CudaStep
 from volley.algorithms.alphazero.experience import record_dtype, sample_dtype
 from volley.algorithms.alphazero.growth import stage_at
-from volley.algorithms.alphazero.loss import losses, training_batch
+from volley.algorithms.alphazero.loss import training_batch
 from volley.algorithms.alphazero.model import load_weights, make_net
 from volley.algorithms.alphazero.net import Net
 from volley.algorithms.alphazero.rate_limiter import RateLimiter
 from volley.algorithms.alphazero.rating.history import Entry
 from volley.algorithms.alphazero.rating.rater import Rater
 from volley.algorithms.alphazero.replay_buffer import ReplayBuffer
+from volley.algorithms.alphazero.step import TrainingStep
 from volley.config.sizing import memory_budget_mb
 from volley.errors import BadInput
-from volley.inference.batch_splitter import BatchSplitter
-from volley.inference.precision import half_dtype
 from volley.plugin import (
     DirectsActors,
     Experience,
@@ -69,13 +68,11 @@ class AlphaZeroLearner(
         self._build(config.net)
         self._stage = self._net_stage = stage_at(config, 0)
         self._learning_rate = 0.0
-        self._half = half_dtype() if config.device == "cuda" else None
-        self._scaler = torch.GradScaler(config.device, enabled=self._half is torch.float16)
         self._replay = ReplayBuffer(
             config.replay, sample_dtype(config.shape).itemsize, memory_budget_mb(config) << 20
         )
         self._warned_of_memory = self._has_drawn = False
-        self._splitter, self._rater = BatchSplitter(), Rater(config)
+        self._rater = Rater(config)
         slack_rows = int(_SLACK_STEPS * train.batch_size / train.samples_per_row)
         self._limiter = RateLimiter(train.samples_per_row, slack_rows)
         self._recent_games: deque[np.void] = deque(maxlen=_RECENT_GAMES)
@@ -88,6 +85,8 @@ class AlphaZeroLearner(
         self._average = make_net(sized).to(sized.device).eval().requires_grad_(False)
         self._average.load_state_dict(self._net.state_dict())
         self._optimizer = _make_optimizer(self._net, self._config)
+        make_step = CudaStep if sized.device == "cuda" else TrainingStep
+        self._step = make_step(sized, self._net, self._average, self._optimizer)
 
     def _grow_from(self, weights: Tensors, size: NetConfig) -> None:
         """Switches to a net of at least that size, which computes just what `weights` do."""
@@ -147,51 +146,21 @@ class AlphaZeroLearner(
         symmetries = self._rng.integers(
             config.rules.engine.shape.symmetries, size=size, dtype=np.uint8
         )
-        samples = self._replay.sample(size, self._rng)
-
-        rows = torch.empty(0)
-
-        def backward(parts: list[slice]) -> dict[str, torch.Tensor]:
-            nonlocal rows
-            self._net.zero_grad()
-            means: dict[str, torch.Tensor] = {}
-            for part in parts:
-                batch = training_batch(config, samples[part], symmetries[part])
-                with torch.autocast(config.device, self._half, enabled=self._half is not None):
-                    heads = self._net.heads(rows := batch.rows)
-                part_losses, share = losses(config, heads, batch), len(batch.rows) / size
-                self._scaler.scale(share * part_losses["total"]).backward()
-                means = {
-                    k: means.get(k, 0) + share * loss.detach() for k, loss in part_losses.items()
-                }
-            return means
-
-        means = self._splitter.run_split(size, backward)
+        batch = training_batch(config, self._replay.sample(size, self._rng), symmetries)
         total_rows, net_steps = self._replay.total, self._steps - self._built_at
         self._learning_rate = schedule.learning_rate(
             config, total_rows=total_rows, net_steps=net_steps, progress=progress
         )
-        if not self._update(self._learning_rate, rows):
-            return {}
-        return dict(zip(means, torch.stack(list(means.values())).tolist(), strict=True))
+        span = schedule.average_span(config, step := self._steps + 1)
+        if losses := self._step(batch, rate=self._learning_rate, span=span, step=step):
+            self._steps = step
+        return losses
 
     def learning_rate(self) -> float | None:
         return self._learning_rate or None
 
     def directive(self) -> bytes:
         return b"%d" % self._stage.search.simulations
-
-    def _update(self, rate: float, rows: torch.Tensor) -> bool:
-        """Applies the gradient and updates the average, unless the gradient is not finite."""
-        for optimizer in self._optimizer.optimizers:
-            self._scaler.unscale_(optimizer)
-        self._scaler.update()
-        if not self._optimizer.step(rate):
-            return False
-        self._steps += 1
-        span = schedule.average_span(self._config, self._steps)
-        update_average(self._average, self._net, rows, span=span, step=self._steps)
-        return True
 
     def weights(self) -> dict[str, Tensors]:
         return {MODEL: to_arrays(self._average)}
@@ -231,7 +200,7 @@ class AlphaZeroLearner(
             "built_at": self._built_at,
             "paid_rows": self._limiter.consumed_rows,
             "rng": self._rng.bit_generator.state,
-            "scaler": self._scaler.state_dict(),
+            "scaler": self._step.scaler_state(),
             "ratings": self._rater.save_state(),
         }
         return LearnerState(tensors, values)
@@ -250,8 +219,7 @@ class AlphaZeroLearner(
         self._limiter.consumed_rows = min(state.values["paid_rows"], self._replay.total + ahead)
         self._rng.bit_generator.state = state.values["rng"]
         self._rater.load_state(state.values.get("ratings", {}))
-        if state.values["scaler"]:
-            self._scaler.load_state_dict(state.values["scaler"])
+        self._step.load_scaler_state(state.values["scaler"])
 
     def statistics(self) -> dict[str, float]:
         metrics = {"replay_rows": float(len(self._replay)), **self._rater.statistics()}

@@ -57,7 +57,7 @@ def training_batch(
         (result + 1) / 2,
         margin / config.shape.columns,
     )
-    return Batch(*(torch.from_numpy(array).to(config.device) for array in arrays))
+    return Batch(*(torch.from_numpy(array) for array in arrays))
 
 
 def losses(config: Config, heads: Heads, batch: Batch) -> dict[str, Tensor]:

@@ -12,6 +12,10 @@ from volley.errors import BadInput
 
 _NVIDIA = "0x10de"
 _VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
+_OTHER_BUILD = (
+    " An older card or driver needs another build of torch: delete .venv, and run make with "
+    "TORCH_INDEX=https://download.pytorch.org/whl/cu126."
+)
 
 
 @cache
@@ -32,6 +36,7 @@ def find_device(requested: str) -> str:
     raise BadInput(
         f"device {requested}: {problem} ({reason}). "
         "Use --device cpu (with make, DEVICE=cpu) to train without one."
+        + (_OTHER_BUILD if gpu_present() else "")
     )
 
 

@@ -185,7 +185,9 @@ def _resolve(
         for key in layer.on("cuda"):
             if within(key, unsized.DERIVED):
                 raise BadInput(f"{layer.source}: {key} is not a setting: Volley finds it out.")
-    merged("cuda")  # A mistake under [cuda] is reported on any machine.
+    on_gpu = merged("cuda")[0]  # A mistake under [cuda] is reported on any machine.
+    if unsized.device == "auto" and not on_gpu.gains_from_gpu():
+        unsized = unsized.model_copy(update={"device": "cpu"})
     if nodes:
         device = _device_on_cluster(unsized, nodes)
     else:

@@ -16,6 +16,7 @@ SIZED = tuple(f"fleet.{name}" for name in _SIZED_FIELDS)
 _DEFAULT_MEMORY_SHARE = 0.8  # The share is of the machine's or the container's memory.
 _REQUESTS_PER_THREAD = 1.5  # This many let each thread of a worker find a request waiting.
 _MAX_DIRECT_ACTORS = 32  # Up to here, a dispatcher was measured to cost more than it saves.
+_FIRST_ACTORS_PER_GPU = 6  # The local runner adds more if it measures that these cannot fill it.
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ def threads_per_worker(device: str, cores: int) -> int:
     return {"cpu": min(max(1, cores), MAX_THREADS), "cuda": 2, "stub": 1}[device]
 
 
+def most_gpu_actors(cores: int, workers: int) -> int:
+    """Returns how many actors have a core each, beside the learner and the workers on GPUs."""
+    return min(max(1, cores - 1 - workers), MAX_ACTORS)
+
+
 def size_fleet(
     given: Settings,
     *,
@@ -69,7 +75,8 @@ def size_fleet(
     if device == "cpu":
         actors = sum(1 + each // cores_per_actor for each in node_cores)
     elif device == "cuda":
-        actors = max(1, sum(node_cores) - 1 - workers)
+        actors = most_gpu_actors(sum(node_cores), workers)
+        actors = actors if nodes else min(actors, _FIRST_ACTORS_PER_GPU * workers)
     else:
         actors = sum(node_cores)
     actors = given.get("fleet.actors", min(actors, MAX_ACTORS))

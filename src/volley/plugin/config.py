@@ -180,6 +180,10 @@ class RunConfig(ConfigSection):
         """Returns whether the horizon paces stages of training, which a shorter one would skip."""
         return False
 
+    def gains_from_gpu(self) -> bool:
+        """Returns whether `device = "auto"` should take a GPU. It is asked before `completed`."""
+        return True
+
     def cores_per_actor(self) -> int:
         """Returns how many cores of a CPU run there are for each actor beyond the first."""
         return 8  # A CPU spends over ten times as long in the net as in a C++ search.

@@ -75,9 +75,33 @@ def test_a_cluster_gets_a_worker_for_each_gpu_or_else_for_each_node():
         start({"device": "cuda"}, plain)
 
 
+@pytest.mark.parametrize(
+    ("preset", "flags", "device"),
+    [
+        ("amazons6", {}, "cuda"),
+        ("spread", {}, "cpu"),
+        ("spread", {"net.width": 1024}, "cuda"),
+        ("spread", {"device": "cuda"}, "cuda"),
+        ("psro-leduc", {"oracle": "ppo"}, "cpu"),
+    ],
+)
+def test_auto_leaves_small_policies_on_the_cpu(preset, flags, device):
+    def with_gpu(asked):
+        return asked.replace("auto", "cuda")
+
+    resolved = resolve_new(read_recipe(preset, flags), minutes=None, find_device=with_gpu, cores=4)
+    assert resolved.config.device == device
+
+
+def test_a_gpu_starts_with_a_few_actors_however_many_cores_there_are():
+    assert [start({"device": "cuda"}, cores=n).config.fleet.actors for n in (4, 32)] == [2, 6]
+
+
 def test_auto_says_why_a_card_is_unusable_and_never_falls_back_silently(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert device_probe.find_device.__wrapped__("auto") == "cpu"
     monkeypatch.setattr(device_probe, "gpu_present", lambda: True)
-    with pytest.raises(BadInput, match=r"the GPU cannot be used \(.+\). Use --device cpu "):
+    with pytest.raises(
+        BadInput, match=r"the GPU cannot be used \(.+\). Use --device cpu .*TORCH_INDEX"
+    ):
         device_probe.find_device.__wrapped__("auto")

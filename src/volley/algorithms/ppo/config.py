@@ -15,6 +15,8 @@ from volley.plugin import ConfigSection, MemoryNeeds, RowSpec, RunConfig, Signat
 MODEL = "policy"
 """The name of the one model that the worker serves."""
 
+_MIN_GPU_WIDTH = 512
+
 
 class NetConfig(ConfigSection):
     """Shapes the policy and the critic, in the `net` section."""
@@ -75,6 +77,10 @@ class PpoConfig(RunConfig):
         """Returns the policy's architecture, which holds no weights."""
         net = self.net
         return Policy(self.spec, layers=net.layers, agent_id=net.agent_id, geometry=net.geometry)
+
+    def gains_from_gpu(self) -> bool:
+        """Returns False for small nets, whose kernels take a GPU less time than their launches."""
+        return max(self.net.width, self.net.critic_width) >= _MIN_GPU_WIDTH
 
     def signatures(self) -> dict[str, Signature]:
         policy = self.policy()

@@ -106,6 +106,7 @@ class PsroConfig(RunConfig):
     FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "game", "game_source", "spec")
     DERIVED: ClassVar[tuple[str, ...]] = (*RunConfig.DERIVED, "game_source", "spec")
     ON_POLICY: ClassVar[bool] = True
+    HALF_PRECISION: ClassVar[bool] = PpoConfig.HALF_PRECISION
 
     game: str
     game_source: str = ""  # A copy of a user's game, so that actors and later starts need no file.
@@ -186,6 +187,9 @@ class PsroConfig(RunConfig):
             width=width, critic="independent", critic_width=width, normalise_observations=False
         )
         return PpoConfig(**shared, net=net, ppo=self.ppo, spec=self.spec)
+
+    def gains_from_gpu(self) -> bool:
+        return self.oracle == "ppo" and self.ppo_config().gains_from_gpu()
 
     def signatures(self) -> dict[str, Signature]:
         return self.ppo_config().signatures() if self.oracle == "ppo" and self.spec.kinds else {}

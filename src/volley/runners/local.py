@@ -12,7 +12,9 @@ from typing import Self
 import psutil
 
 from volley import machine
+from volley.config.sizing import most_gpu_actors
 from volley.errors import BadInput, Failure, Halt
+from volley.runners.actor_growth import ActorGrowth
 from volley.runners.child_process import ChildProcess, Exit
 from volley.runners.restart_policy import RESTART_SECONDS, RestartPolicy
 from volley.runners.runner import Runner
@@ -59,6 +61,7 @@ class LocalRunner(Runner):
         self._clock, self._inspected_at = awake_clock(), 0.0
         self._learner = _Service(ServiceSpec("learner"))
         self._services = [self._learner]
+        self._growth: ActorGrowth | None = None
 
     def __enter__(self) -> Self:
         machine.raise_open_file_limit()
@@ -83,6 +86,10 @@ class LocalRunner(Runner):
         """Starts the whole fleet. A subclass puts whatever it must undo later on `cleanup`."""
         self._services += map(_Service, plan_services(self._run.config))
         self._start(self._services)
+        config = self._run.config
+        if config.device == "cuda" and "fleet.actors" in self._run.manifest.sized:
+            limit = most_gpu_actors(machine.cores(), len(config.workers) or 1)
+            self._growth = ActorGrowth(config.fleet.actors, limit)
 
     def poll(self) -> bool:
         """Restarts the services that have died or frozen."""
@@ -91,6 +98,10 @@ class LocalRunner(Runner):
             self._inspected_at = now
             self._rotate_logs()
             self._kill_frozen(now)
+            if self._growth and (added := self._growth.added(last_status(self._run.folder), now)):
+                log_event(self._run.folder, f"the GPU has room for {added.stop} actors")
+                self._services += (new := [_Service(ServiceSpec("actor", n)) for n in added])
+                self._start(new)
         for service in self._services:
             if service.child is None:
                 if now - service.ended_at >= RESTART_SECONDS:

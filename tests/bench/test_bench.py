@@ -72,12 +72,15 @@ def test_a_bench_replaces_its_own_results_but_not_edited_settings(command, monke
     one = point(1000, cpu={"actor": 1, "gpu_worker": 1})
     stubs = [replace(one, actors=32, dispatchers=n) for n in (0, 1)]
     search = SearchRate(*(1000 for _ in fields(SearchRate)))
-    found = Measurements(
-        "实验", {"cores": 2}, "", {64: 900}, 900, search, None, [one], [one], stubs, one, one, one
-    )
+    ratios = {"bare": 900, "search": search, "peer": 50, "peer_ratios": [8, 10, 30]}
+    points = {"batch_sweep": [one], "points": [one], "stub_points": stubs}
+    best = dict.fromkeys(("stub_best", "best", "confirmed"), one)
+    found = Measurements("实验", {"cores": 2}, "", {64: 900}, **ratios, **points, **best)
     monkeypatch.setattr("volley.bench.report.sweep", lambda *arguments: found)
     line = "bench", "amazons6", "--device", "cpu", "--out", tmp_path / "new"
-    assert command(*line)[0] == 0
+    code, printed, _ = command(*line)
+    assert code == 0 and "10.00 (from 8.00 to 30.00 in 3 turns)" in printed
+    assert "fraction_of_search" not in printed
     assert json.loads((tmp_path / "new/amazons6-tuned.json").read_text())["bare"] == 900
     assert (tmp_path / "new/amazons6-tuned.png").read_bytes().startswith(b"\x89PNG")
     assert command(*line)[0] == 0
@@ -105,6 +108,7 @@ def test_bench_reports_its_ratios_and_writes_settings_that_train(tmp_path, train
     )
     for ratio in ("fraction_of_bare", "peer_ratio", "fraction_of_search", "fraction_at_32_actors"):
         assert report[ratio] > 0
+    assert len(report["peer_ratios"]) == 5
     assert report["confirmed"]["training"] and not report["best"]["training"]
     assert (tmp_path / "amazons6-tuned.png").read_bytes().startswith(b"\x89PNG")
     fleet = train(source=report["settings_file"])

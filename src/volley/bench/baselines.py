@@ -54,9 +54,6 @@ class SearchRate:
     evaluations_per_second: float  # with the stub in the same process, summed over the cores
     simulations_per_cpu_second: float  # of the search and its encoding, without the stub's time
 
-    def __float__(self) -> float:
-        return self.evaluations_per_second
-
 
 def measure_search(config: RunConfig, seconds: float, cores: int) -> SearchRate:
     """Runs a rollout group against the stub on each core, for `seconds`."""

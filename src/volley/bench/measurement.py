@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import SupportsFloat, TypeVar
+from typing import TypeVar
 
 import psutil
 
@@ -28,7 +28,7 @@ _START_SECONDS = 180
 _ROUNDS = 5
 _SETTLE_SECONDS = 0.8  # for the games in flight to follow the worker's speed
 
-Rate = TypeVar("Rate", bound=SupportsFloat)
+Rate = TypeVar("Rate")
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,9 @@ class Point:
     cpu: dict[str, float]  # cores in use, by role
     rss_mb: dict[str, float]  # summed over a role's processes
     games_per_second: float = 0  # filled in from the simulations that a game takes
+
+    def simulations_per_cpu_second(self) -> float:
+        return self.simulations_per_second / sum(self.cpu.values())
 
     def settings(self) -> Settings:
         """Returns the fleet's settings that reproduce this point."""
@@ -103,13 +106,13 @@ def measure(recipe: Recipe, seconds: float, *, warm_up: float = 0) -> Point:
             return _measure_fleet(run, fleet, warm_up, seconds)
 
 
-def measure_with_baseline(
+def measure_in_turns(
     recipe: Recipe, seconds: float, baseline: Callable[[], Rate], *, warm_up: float = 0
-) -> tuple[Point, Rate]:
+) -> list[tuple[Point, Rate]]:
     """Measures a fleet, and a baseline that runs while the fleet is frozen.
 
     A machine's speed may drift by half within seconds. So the two alternate for several short
-    rounds, and the result is the round whose ratio is the median.
+    rounds, and only the two rates of one round may be compared.
     """
     rounds = []
     with scratch_run(recipe) as run, LocalRunner(run) as fleet:
@@ -117,7 +120,14 @@ def measure_with_baseline(
             point = _measure_fleet(run, fleet, 0 if index else warm_up, seconds)
             with fleet.frozen():
                 rounds.append((point, baseline()))
-    return sorted(rounds, key=lambda r: r[0].evaluations_per_second / float(r[1]))[_ROUNDS // 2]
+    return rounds
+
+
+def median_turn(
+    turns: list[tuple[Point, Rate]], rate: Callable[[Rate], float]
+) -> tuple[Point, Rate]:
+    """Returns the round in which the fleet's share of its baseline's `rate` is the median."""
+    return sorted(turns, key=lambda t: t[0].evaluations_per_second / rate(t[1]))[len(turns) // 2]
 
 
 def _measure_fleet(run: OpenRun, fleet: LocalRunner, warm_up: float, seconds: float) -> Point:

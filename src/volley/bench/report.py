@@ -79,8 +79,11 @@ def run_benchmark(
         rate = measured.confirmed.simulations_per_second
         lines.append(f"With training on, it takes {rate:,.0f} env steps a second.")
         del ratios["peer_ratio"]
+    del ratios["fraction_of_search"]  # No net is fast enough for it to matter.
     for name, r in ratios.items():
         lines.append(f"{name:22} {_NO_BASELINE if r is None else f'{r:.2f}'}")
+        if name == "peer_ratio" and (turns := measured.peer_ratios):
+            lines[-1] += f" (from {turns[0]:.2f} to {turns[-1]:.2f} in {len(turns)} turns)"
     lines.append(f"The plot is {plot}, and every measurement is in {results}.")
     lines.append(f"To train with the best settings: volley train {shlex.quote(str(settings))}")
     return Evaluation(report, "\n".join(lines))
@@ -102,10 +105,9 @@ def _ratios(m: Measurements) -> dict[str, float | None]:
     """Returns the fleet's speed as a share of each baseline's."""
     stub_best = m.stub_best.evaluations_per_second
     crowded = max(p.evaluations_per_second for p in m.stub_points if p.actors == MANY_ACTORS)
-    per_cpu_second = m.best.simulations_per_second / sum(m.best.cpu.values())
     return {
         "fraction_of_bare": m.best.evaluations_per_second / m.bare,
-        "peer_ratio": per_cpu_second / m.peer if m.peer else None,
+        "peer_ratio": m.peer_ratios[len(m.peer_ratios) // 2] if m.peer_ratios else None,
         "fraction_of_search": stub_best / m.search.evaluations_per_second,
         "fraction_at_32_actors": crowded / max(crowded, stub_best),
     }

@@ -5,9 +5,17 @@ from dataclasses import dataclass, replace
 
 from volley import machine
 from volley.bench.baselines import BareNet, SearchRate, measure_search, simulations_per_game
-from volley.bench.measurement import Point, Rate, measure, measure_with_baseline, with_settings
+from volley.bench.measurement import (
+    Point,
+    Rate,
+    measure,
+    measure_in_turns,
+    median_turn,
+    with_settings,
+)
 from volley.config.recipe import Recipe
 from volley.config.settings import Settings
+from volley.config.sizing import most_gpu_actors
 from volley.inference.backends.stub import StubModel
 from volley.plugin import RunConfig
 from volley.plugin.config import MAX_GROUPS
@@ -16,7 +24,7 @@ from volley.plugin.registry import find_algorithm
 MANY_ACTORS = 32
 NOISE = 0.05  # Rates that differ by less than this share are taken to be equal.
 
-_BATCHES = {"cpu": (64, 256, 1024), "cuda": (256, 1024, 4096)}
+_BATCHES = {"cpu": (64, 256, 1024), "cuda": (1024, 4096, 16_384)}
 _WINDOWS = 130  # A benchmark lasts about this many measuring windows, with its fleets' starts.
 
 
@@ -31,6 +39,7 @@ class Measurements:
     bare: float  # at the best of those, measured again beside `best`
     search: SearchRate
     peer: float | None  # `Algorithm.baseline_rate`, which is set against one CPU-second of ours
+    peer_ratios: list[float]  # `best`'s rate over the peer's in each of their turns, ascending
     batch_sweep: list[Point]
     points: list[Point]  # on the real device, with training off; they include `batch_sweep`
     stub_points: list[Point]
@@ -71,6 +80,7 @@ def sweep(
         "stub": simulations_per_game(config, stub),
     }
     chosen: Settings = {"device": config.device, "fleet.training": False}
+    chosen["fleet.actors"] = config.fleet.actors  # Otherwise a fleet on a GPU would add more.
     if config.device == "cpu":
         chosen["fleet.backend"] = net.backend  # Otherwise each point would time the backends anew.
     # On-policy, the games in flight set the size of an update, and so how well it learns.
@@ -85,10 +95,13 @@ def sweep(
         trial = with_settings(recipe, chosen | settings | kept)
         return record(measure(trial, windows * window, warm_up=warm_up))
 
-    def with_baseline(settings: Settings, baseline: Callable[[], Rate]) -> tuple[Point, Rate]:
+    def turns(settings: Settings, baseline: Callable[[], Rate]) -> list[tuple[Point, Rate]]:
         trial = with_settings(recipe, chosen | settings | kept)
-        result, rate = measure_with_baseline(trial, window / 2, baseline, warm_up=window)
-        return record(result), rate
+        return measure_in_turns(trial, window / 2, baseline, warm_up=window)
+
+    def bare_and_peer() -> tuple[float, float | None]:
+        peer = find_algorithm(config.algorithm).baseline_rate(config, net.weights, window / 3)
+        return net.rate(max(bare, key=bare.__getitem__), window / 3), peer
 
     # A request is never split, and a batch cannot outgrow the rows in flight. So for the limit to
     # be what decides a batch's size, the games rise with it and are spread over many requests.
@@ -107,11 +120,15 @@ def sweep(
         {"fleet.dispatchers": 1, "fleet.flush_ms": 4.0},
     ):
         points.append(point(base.settings() | change))
+    if config.device == "cuda" and (most := most_gpu_actors(cores, 1)) > 2 * base.actors:
+        points.append(point(base.settings() | {"fleet.actors": most}))
     settings = best_point(points).settings()
     points.append(point({"fleet.actors": 0, "fleet.dispatchers": 0, "fleet.games": base.games}))
     # The winner of many short trials was partly lucky, so both sides of a ratio are taken afresh.
-    best_batch = max(bare, key=bare.__getitem__)
-    best, best_bare = with_baseline(settings, lambda: net.rate(best_batch, window / 3))
+    best_turns = turns(settings, bare_and_peer)
+    best, (best_bare, _) = median_turn(best_turns, lambda rates: rates[0])
+    best = record(best)
+    peers = sorted((p.simulations_per_cpu_second() / r, r) for p, (_, r) in best_turns if r)
     # Training starts with the first finished games.
     first_games = min(best.games / best.games_per_second, 15 * window)
     confirmed = point(settings | {"fleet.training": True}, 6, warm_up=first_games)
@@ -124,7 +141,8 @@ def sweep(
         for d in (1 + n // 24, 0)
     ]
     top = on_stub | max(stub_points[:-2], key=lambda p: p.evaluations_per_second).settings()
-    stub_best, search = with_baseline(top, lambda: measure_search(config, window / 3, cores))
+    stub_turns = turns(top, lambda: measure_search(config, window / 3, cores))
+    stub_best, search = median_turn(stub_turns, lambda rate: rate.evaluations_per_second)
     return Measurements(
         preset=recipe.name,
         machine=machine.describe(),
@@ -132,11 +150,12 @@ def sweep(
         bare_by_batch=bare,
         bare=best_bare,
         search=search,
-        peer=find_algorithm(config.algorithm).baseline_rate(config, net.weights, 1.5 * window),
+        peer=peers[len(peers) // 2][1] if peers else None,
+        peer_ratios=[ratio for ratio, _ in peers],
         batch_sweep=batch_sweep,
         points=points,
         stub_points=stub_points,
-        stub_best=stub_best,
+        stub_best=record(stub_best),
         best=best,
         confirmed=confirmed,
     )

@@ -11,6 +11,8 @@ KEY ?= fleet.key
 COUNT ?= $(shell nproc)
 # Another torch build, such as https://download.pytorch.org/whl/cpu
 TORCH_INDEX ?=
+# For `make test-gpu`: flags such as --simulated --seconds 5
+GPU_CHECK ?=
 
 BIN := .venv/bin
 PIP = $(BIN)/python -m pip install --quiet --constraint constraints.txt
@@ -23,7 +25,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export PRESET MINUTES RUN DEVICE CONNECT KEY COUNT
 ON_DEVICE := $(if $(DEVICE),--device "$$DEVICE")
 
-.PHONY: build train actor bench test test-slow test-compose lint format prerequisites
+.PHONY: build train actor bench test test-slow test-gpu test-compose lint format prerequisites
 
 build: .venv/.built
 
@@ -46,6 +48,9 @@ test: .venv/.built .venv/.dev build/tests/engine_tests
 test-slow: .venv/.built .venv/.dev build/sanitized/engine_tests
 	build/sanitized/engine_tests
 	$(BIN)/pytest -m slow
+
+test-gpu: .venv/.built
+	$(BIN)/python tests/gpu_check.py $(GPU_CHECK)
 
 test-compose: .venv/.built .venv/.dev
 	$(BIN)/pytest -m compose

@@ -16,14 +16,6 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda"):
-        import torch
-
-        if not torch.cuda.is_available():
-            pytest.skip("needs a GPU")
-
-
 @pytest.fixture(scope="session", autouse=True)
 def user_state(tmp_path_factory):
     """Keeps what Volley remembers for a user out of the real home folder."""

@@ -49,3 +49,28 @@ unbounded = broken(lambda logits, value: (logits, value + 5))
 detached = broken(lambda logits, value: (logits.detach(), value))
 untraceable = broken(lambda logits, value: (logits.reshape(len(logits), -1), value))
 tied = broken(lambda logits, value: (logits.view(5, -1), value))
+
+
+class Branching(Plain):
+    """Branches on its data, which a CUDA graph cannot do."""
+
+    def finish(self, logits, value):
+        return logits if logits.max() < 100 else logits / 2, value
+
+
+class Rebinding(Plain):
+    """Replaces a buffer, whose old memory a CUDA graph would go on reading."""
+
+    def finish(self, logits, value):
+        self.level = self.level + 0
+        return logits, value
+
+
+class Timed(Plain):
+    """Counts its calls in Python, and a CUDA graph would keep one count for ever."""
+
+    calls = 0
+
+    def finish(self, logits, value):
+        self.calls += 1
+        return logits * self.calls, value

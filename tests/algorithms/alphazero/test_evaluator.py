@@ -5,6 +5,7 @@ import pytest
 
 import volley
 from sample_games import load_run, untrained_run
+from simulated_cuda import simulated_cuda
 from volley.algorithms.alphazero import evaluator
 from volley.algorithms.alphazero.native import native_net
 from volley.errors import BadInput
@@ -41,7 +42,9 @@ def test_auto_falls_back_to_the_cpu_but_a_gpu_that_was_asked_for_does_not(run, m
         volley.load_player(run, "2ms", device="cuda")
 
 
-@pytest.mark.cuda
-def test_a_gpu_gives_the_replies_of_the_cpu(run):
-    rows, on_gpu = some_rows(40), evaluator.load_evaluator(*load_run(run), None, "cuda")
-    np.testing.assert_allclose(on_gpu.evaluate(rows), native_net(*load_run(run))(rows), atol=0.1)
+def test_a_gpu_gives_the_replies_of_the_cpu(run, monkeypatch):
+    monkeypatch.setattr(evaluator, "find_device", str)
+    monkeypatch.setattr(evaluator, "_GPU_BATCH", 32)
+    with simulated_cuda("GTX 1660", (7, 5)):
+        replies = evaluator.load_evaluator(*load_run(run), None, "cuda").evaluate(some_rows(40))
+    np.testing.assert_allclose(replies, native_net(*load_run(run))(some_rows(40)), atol=0.1)

@@ -52,7 +52,7 @@ def fastest_step(step: Trainable, halves: Sequence[torch.dtype]) -> tuple[str, S
     timed: list[tuple[float, str, Step]] = []
     with _dropped_on_error("faster"):  # Even the trials' copy of the state may not fit in memory.
         timed += _timed_steps(step, halves)
-    fallback = 0.0, "eager fp32", partial(step.run, torch.float32)
+    fallback: tuple[float, str, Step] = 0, "eager fp32", partial(step.run, torch.float32)
     _, name, fastest = min(timed or [fallback], key=lambda entry: entry[0])
     timed.clear()
     step.net.zero_grad()

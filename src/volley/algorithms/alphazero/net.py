@@ -17,7 +17,7 @@ from volley.algorithms.alphazero.fast_trunk import fast_trunk
 
 _FLAT_CHANNELS = 8  # This is `kFlatChannels` of the engine.
 _MIN_FAST_SQUARES = 9  # The engine's kernels work board by board, which does not suit tiny ones.
-_POOLING_SCALE = 4.0  # On 8x8, one square of an input plane then counts for a sixteenth.
+POOLING_SCALE = 4.0  # On 8x8, one square of an input plane then counts for a sixteenth.
 
 
 class Layer(nn.Module):
@@ -176,4 +176,4 @@ def _padded(x: Tensor, zeros: int) -> Tensor:
 
 
 def _pool(x: Tensor) -> Tensor:
-    return x.mean((1, 2)) * _POOLING_SCALE
+    return x.mean((1, 2)) * POOLING_SCALE

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from volley.errors import Failure
@@ -14,6 +14,7 @@ from volley.plugin import YIELD, InferenceTask, Job, JobTask, RolloutGroup
 from volley.plugin.checks import checked_rows
 from volley.plugin.config import MAX_GROUPS
 from volley.plugin.registry import find_algorithm
+from volley.plugin.rollouts import close_tasks
 from volley.runtime.heartbeat import HeartbeatSender
 from volley.runtime.learner_client import LearnerClient
 from volley.runtime.seeding import stream_seed
@@ -82,6 +83,10 @@ class Actor:
             self._drain_outbox(time.monotonic() + _DRAIN_SECONDS)
         self._heartbeat.send(leaving=True)
 
+    def close(self) -> None:
+        """Closes the envs of its groups and of its job."""
+        close_tasks([*self._groups, *(self._job[1:] if self._job else ())])
+
     def _ensure_groups(self, count: int) -> None:
         for index in range(len(self._groups), count):
             seed = stream_seed(self._config.seed, self._learner.id, index)
@@ -119,6 +124,7 @@ class Actor:
                 self._upload(time.monotonic())
 
     def _finish_job(self, result: JobResult) -> None:
+        close_tasks(self._job[1:] if self._job else ())
         self._job_result, self._job = result, None
         self._heartbeat.send(force=True)
 
@@ -183,4 +189,5 @@ def serve(learner: LearnerClient, stop: StopRequest) -> None:
     if learner.config.device != "cpu":
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    Actor(learner).run(stop)
+    with closing(Actor(learner)) as actor:
+        actor.run(stop)

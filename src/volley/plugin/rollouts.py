@@ -3,7 +3,8 @@
 An actor imports no torch. Whenever it needs a network, it sends an `InferenceRequest` to a worker.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -76,7 +77,10 @@ class Job:
 
 
 class InferenceTask(Protocol):
-    """Work that alternates with inference. Each request is answered before the next is made."""
+    """Work that alternates with inference. Each request is answered before the next is made.
+
+    A task that holds envs may also have a method `close()`, which is called when its process stops.
+    """
 
     def request(self) -> InferenceRequest | None:
         """Works until it needs a model. Returns None if it has nothing to do."""
@@ -118,3 +122,11 @@ class JobTask(InferenceTask, Protocol):
 
     def result(self) -> bytes:
         """Returns the result for `IssuesJobs.job_done`, once `request` has returned None."""
+
+
+def close_tasks(tasks: Iterable[InferenceTask]) -> None:
+    """Closes each task that has a `close` method, even if another's raises."""
+    with ExitStack() as stack:
+        for task in tasks:
+            if close := getattr(task, "close", None):
+                stack.callback(close)

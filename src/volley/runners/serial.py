@@ -12,6 +12,7 @@ from volley.inference.batch_splitter import BatchSplitter
 from volley.plugin import LATEST, YIELD, Evaluate, InferenceTask, Job, JobTask, RunConfig, Tensors
 from volley.plugin.checks import checked_rows
 from volley.plugin.registry import find_algorithm
+from volley.plugin.rollouts import close_tasks
 from volley.runners.runner import Runner
 from volley.runtime.process import Process, own_gauges
 from volley.runtime.seeding import stream_seed
@@ -70,6 +71,7 @@ class SerialRunner(Runner):
                 self.stop(error)
         elif isinstance(error, Failure):  # An error of a user's env leaves what was learned sound.
             self.stop()
+        self._close_envs()
 
     def poll(self) -> bool:
         try:
@@ -156,3 +158,7 @@ class SerialRunner(Runner):
             self.trainer.finish()
         self.status.services = []
         self._writer.write(self._replay_log.totals, self.trainer, last=True)
+        self._close_envs()
+
+    def _close_envs(self) -> None:
+        close_tasks([self._group, *(task for _, task in self._jobs)])

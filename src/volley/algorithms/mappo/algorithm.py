@@ -29,7 +29,7 @@ class Mappo(Algorithm["MappoConfig"]):
     """Trains the agents of one env with multi-agent PPO (Yu et al., 2022)."""
 
     presets = PRESETS / "mappo"
-    headline_metrics = ("return", "coverage", "collision_rate", "success")
+    headline_metrics = ("return", "reward_per_step", "coverage", "collision_rate", "success")
     eval_flags = ("--set", "--gif")
     eval_plots = ("channel.png",)
 

@@ -51,7 +51,7 @@ class Counter(gymnasium.Env):
         observation = [self.steps, np.nan if fault == "observation" else np.random.random()]
         observation += [0] * (fault == "shape")
         reward, truncated = np.nan if fault == "reward" else self.pay, self.steps == self.length
-        task = fault if fault == "maze" else self.steps
+        task = 0.5 if fault == "task" else self.steps
         if fault == "old":
             return np.float32(observation), reward, truncated, {}
         return np.float32(observation), reward, False, truncated, {"task_id": task}

@@ -5,6 +5,8 @@ must have `make`. The other names are optional hooks, which the algorithms look 
 
 - `make(env, count, seed)` returns a `VectorEnv` of at most `count` envs. It raises `BadInput` for
   arguments that it cannot take.
+- `make_for_training(env, count, seed)` may return a faster one, which need not support `reset` with
+  a seed for each env, `set_arguments` or rendering.
 - `benchmark(env, policy, seeds, results)` returns an `Evaluation` that `volley eval` adds to its
   own. `results` are the `Episodes` that the `BatchPolicy` got from those seeds.
 - `identify(spec, agent, observation)` returns the agent's slot and the index of its type, or None
@@ -15,10 +17,11 @@ must have `make`. The other names are optional hooks, which the algorithms look 
 
 import json
 from importlib import import_module
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, PrivateAttr, field_validator
 
+from volley.envs.spec import EnvSpec
 from volley.envs.vector import Arguments, VectorEnv
 from volley.errors import BadInput
 from volley.plugin import ConfigSection
@@ -34,18 +37,51 @@ _BUILT_IN = {
 }
 
 
+class WrapperConfig(ConfigSection):
+    """Names a wrapper as `module:name`, which is called with the env and these arguments."""
+
+    name: str
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+
+
 class EnvConfig(ConfigSection):
     """Names an env and gives its arguments. This is the `[env]` section of a run's settings.
 
     Attributes:
         name: The name of a built-in env, or `module:factory` for a user's.
         arguments: The env's keyword arguments.
+        wrappers: What a user's env is wrapped in, innermost first.
+        teams: The names of the agents in each team of a user's env.
+        isolation: Whether each copy of a user's env gets a process of its own. With `auto`, it
+            does if copies in one process are found to disturb each other.
         folder: Where its files are looked for first, which is beside the run's TOML file.
     """
 
     name: str
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    wrappers: list[WrapperConfig] = Field(default_factory=list)
+    teams: list[list[str]] = Field(default_factory=list)
+    isolation: Literal["auto", "process", "none"] = "auto"
     folder: str = ""
+    _run_spec: EnvSpec | None = PrivateAttr(default=None)
+
+    @field_validator("wrappers", mode="before")
+    @classmethod
+    def _expand_names(cls, wrappers: Any) -> Any:
+        if not isinstance(wrappers, list):
+            return wrappers
+        return [{"name": each} if isinstance(each, str) else each for each in wrappers]
+
+    @property
+    def run_spec(self) -> EnvSpec | None:
+        """Returns the spec of the run that this env is made for, unless the run is new."""
+        return self._run_spec
+
+    def for_run(self, spec: EnvSpec | None) -> Self:
+        """Returns a copy whose envs keep the offsets, masks and state that a run started with."""
+        env = self.model_copy()
+        env._run_spec = spec if spec and spec.kinds else None
+        return env
 
     @property
     def has_files(self) -> bool:
@@ -56,8 +92,11 @@ class EnvConfig(ConfigSection):
         """Describes the call that makes the env, unless it is built in."""
         if ":" not in self.name:
             return []
-        arguments = f" with the arguments {json.dumps(self.arguments)}" if self.arguments else ""
-        return [f"call {self.name!r}{arguments}, looking first in {self.folder or '.'!r}"]
+        calls = []
+        for each in (WrapperConfig(name=self.name, arguments=self.arguments), *self.wrappers):
+            given = f" with the arguments {json.dumps(each.arguments)}" if each.arguments else ""
+            calls.append(f"call {each.name!r}{given}, looking first in {self.folder or '.'!r}")
+        return calls
 
     def with_arguments(self, arguments: Arguments) -> Self:
         """Returns a copy with these arguments replaced, and the others as they were."""
@@ -72,10 +111,19 @@ def env_module(env: EnvConfig) -> Any:
             f"env.name: there is no {env.name!r}. "
             f"Choose from {', '.join(_BUILT_IN)}, or name your own as module:factory."
         )
+    for name in ("wrappers", "teams"):
+        if module != "adapters" and getattr(env, name):
+            raise BadInput(f"env.{name} is for an env in Python, and {env.name} is built in.")
     return import_module(f"volley.envs.{module}")
 
 
 def make(env: EnvConfig, count: int, seed: int) -> VectorEnv:
     """Returns a vector of at most `count` envs, each at the start of an episode."""
     envs: VectorEnv = env_module(env).make(env, count, seed)
+    return envs
+
+
+def make_for_training(env: EnvConfig, count: int, seed: int) -> VectorEnv:
+    """Returns the fastest vector for a caller that only steps it and closes it."""
+    envs: VectorEnv = getattr(env_module(env), "make_for_training", make)(env, count, seed)
     return envs

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,7 @@ BatchPolicy = Callable[[VectorEnv], Array]
 
 MAX_EPISODE_STEPS = 10_000  # An env need not have a time limit of its own.
 _MAX_ENVS = 250
+_ENDLESS_EPISODES = 16  # If the first so many are all cut off, no more are played.
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,23 @@ class Episodes:
 
     Each metric has one value for each episode, which is NaN where it does not apply. `return` is
     the mean over the agents that took part. `cut_off` counts the episodes that had not ended after
-    `MAX_EPISODE_STEPS`.
+    `MAX_EPISODE_STEPS`. `agent_returns` is `[episode, agent]`.
     """
 
     metrics: dict[str, Array]
     cut_off: int = 0
+    agent_returns: Array = field(default_factory=lambda: np.zeros((0, 0)))
+
+    @property
+    def count(self) -> int:
+        return len(self.metrics["return"])
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        columns = {n: np.concatenate([p.metrics[n] for p in parts]) for n in parts[0].metrics}
-        return cls(columns, sum(part.cut_off for part in parts))
+        names = [name for name in parts[0].metrics if all(name in p.metrics for p in parts)]
+        columns = {name: np.concatenate([p.metrics[name] for p in parts]) for name in names}
+        returns = np.concatenate([part.agent_returns for part in parts])
+        return cls(columns, sum(part.cut_off for part in parts), returns)
 
     def summary(self) -> dict[str, float | None]:
         """Returns each metric's mean, and its 95% interval as `NAME_low` and `NAME_high`."""
@@ -83,7 +91,8 @@ class EpisodeTracker:
         self._rewards = np.zeros((count, types, len(envs.spec.rewards)))
         self._agents, self._steps = np.zeros((count, types)), np.zeros(count)
         self._metrics = np.full(envs.timestep.figures.shape, np.nan)
-        self._acting = np.zeros(envs.timestep.status.shape, bool)
+        self._counted = np.zeros(envs.timestep.status.shape, bool)
+        self._agent_returns = np.zeros(envs.timestep.status.shape)
         self._accumulate()
 
     def record_step(self) -> None:
@@ -108,16 +117,19 @@ class EpisodeTracker:
         metrics |= dict(zip(spec.figures, self._metrics.T, strict=True))
         metrics["episode_steps"] = self._steps
         first = {name: values[:count].copy() for name, values in metrics.items()}
-        return Episodes(first, int(self.running[:count].sum()))
+        return Episodes(first, int(self.running[:count].sum()), self._agent_returns[:count].copy())
 
     def _accumulate(self) -> None:
         """Adds the rewards by agent type, and counts the agents that have just joined."""
-        timestep, acting = self._timestep, self._timestep.status == ACTING
+        timestep = self._timestep
         present = (timestep.status != ABSENT) & self.running[:, None]
         types = (timestep.kinds[..., None] == np.arange(len(self._spec.kinds))) & present[..., None]
         self._rewards += types.swapaxes(1, 2) @ timestep.rewards
-        self._agents += (types & (acting & ~self._acting)[..., None]).sum(1)
-        self._acting = acting
+        self._agent_returns += timestep.rewards.sum(2) * present
+        # A slot of a Python env is always the same agent. A built-in env reuses it for new ones.
+        counted = self._counted | present if self._spec.forms else timestep.status == ACTING
+        self._agents += (types & (counted & ~self._counted)[..., None]).sum(1)
+        self._counted = counted
 
 
 def run_episodes(env: EnvConfig, policy: BatchPolicy, seeds: Sequence[int]) -> Episodes:
@@ -127,7 +139,10 @@ def run_episodes(env: EnvConfig, policy: BatchPolicy, seeds: Sequence[int]) -> E
 
 
 def run_episodes_in(envs: VectorEnv, policy: BatchPolicy, seeds: Sequence[int]) -> Episodes:
-    """Runs one episode for each seed in existing envs, with a progress bar on a terminal."""
+    """Runs one episode for each seed in existing envs, with a progress bar on a terminal.
+
+    It stops early if episodes never end, and adds `reward_per_step` if any is cut off.
+    """
     size, parts, quiet = len(envs.timestep.ended), [], not sys.stderr.isatty()
     firsts, console = range(0, len(seeds), size), Console(stderr=True)
     for first in track(firsts, "episodes", console=console, transient=True, disable=quiet):
@@ -140,4 +155,10 @@ def run_episodes_in(envs: VectorEnv, policy: BatchPolicy, seeds: Sequence[int]) 
             envs.step(policy(envs))
             tracker.record_step()
         parts.append(tracker.results(len(batch)))
-    return Episodes.concatenate(parts)
+        if sum(part.cut_off for part in parts) == first + len(batch) >= _ENDLESS_EPISODES:
+            break
+    played = Episodes.concatenate(parts)
+    if played.cut_off:
+        metrics = played.metrics
+        metrics["reward_per_step"] = metrics["return"] / metrics["episode_steps"]
+    return played

@@ -16,6 +16,8 @@ from volley.plugin import Array
 MASK_KEY = "action_mask"
 NO_BOUND = float(np.finfo(np.float32).max)  # JSON has no infinity
 
+KeyPath = list[str | int]
+
 
 class InvalidEnvData(Exception):
     """Signals that an observation, mask or reward does not fit its space.
@@ -41,18 +43,39 @@ class Flattener:
     Args:
         name: What messages call the value, such as "observation".
         parts: The value's arrays, in the order of the row.
+        offsets: What to subtract from each column, in float64.
     """
 
-    def __init__(self, name: str, parts: Sequence[ArraySpec]) -> None:
-        self._name, self._parts = name, parts
+    def __init__(
+        self, name: str, parts: Sequence[ArraySpec], offsets: Sequence[float] = ()
+    ) -> None:
+        self._name, self._parts, self._offsets = name, parts, np.array(offsets)
+        # Most values are one array or one whole number, and are read without the general checks.
+        lone = parts[0] if len(parts) == 1 and not parts[0].path and not offsets else None
+        self._shape = tuple(lone.shape) if lone and not lone.discrete else None
+        self._range = range(0)
+        if lone and lone.discrete and not lone.shape:
+            self._range = range(int(lone.low[0]), int(lone.high[0]) + 1)
+        self._size = flat_size(parts)
         self._columns = list(accumulate((flat_size([part]) for part in parts), initial=0))
         self._counts = [option_counts(part) for part in parts]
 
     def read(self, value: Any, row: Array) -> None:
         """Writes the flattened value into `row`, or raises `InvalidEnvData`."""
+        if type(value) is np.ndarray and value.shape == self._shape and value.dtype.kind in "fiub":
+            row[: self._size] = value.ravel()
+        elif type(value) is int and value in self._range:
+            row[: self._size] = 0
+            row[value - self._range.start] = 1
+        else:
+            self._read_parts(value, row)
+
+    def _read_parts(self, value: Any, row: Array) -> None:
         for part, counts, column in zip(self._parts, self._counts, self._columns, strict=False):
             numbers = self._extract(value, part)
             if not counts:
+                if self._offsets.size:
+                    numbers = numbers - self._offsets[column : column + len(numbers)]
                 row[column : column + len(numbers)] = numbers
                 continue
             for number, low, count in zip(numbers.tolist(), part.low, counts, strict=True):
@@ -104,12 +127,14 @@ class SpaceCodec:
 
     Attributes:
         columns: The columns of an action's row that this type uses.
+        low: The lowest value of each of those columns, in the env's units.
+        high: The highest value.
     """
 
     def __init__(self, spec: EnvSpec, index: int) -> None:
         self.layout = spec.forms[index] if spec.forms else _flat_layout(spec.kinds[index])
-        self.observations = Flattener("observation", self.layout.observation)
-        agent_type, action = spec.kinds[index], self.layout.action
+        self.observations = Flattener("observation", self.layout.observation, self.layout.offsets)
+        agent_type, self._arrays = spec.kinds[index], self.layout.action_arrays
         starts = list(accumulate(spec.choices, initial=0))
         self._discrete_parts = list(zip(starts, agent_type.choices, strict=False))
         self._options = [
@@ -117,7 +142,11 @@ class SpaceCodec:
         ]
         self.columns = [*range(len(agent_type.choices))]
         self.columns += range(len(spec.choices), len(spec.choices) + len(agent_type.bounds))
-        self._low, self._high = np.array(action.low), np.array(action.high)
+        self.low = np.concatenate([array.low for array in self._arrays])
+        self.high = np.concatenate([array.high for array in self._arrays])
+        self._first_options = self.low * (np.arange(len(self.low)) < len(agent_type.choices))
+        self._ends = list(accumulate(len(array.low) for array in self._arrays))
+        self._forces_bits = False
 
     def read_mask(self, observation: Any, info: Mapping[str, Any], row: Array) -> None:
         """Writes the agent's action mask into `row`. Without a mask, every option is allowed."""
@@ -130,9 +159,8 @@ class SpaceCodec:
                 f"info has an {MASK_KEY} now, but had none in the env's first step"
             )
         try:
-            allowed = np.concatenate(mask, axis=None) if isinstance(mask, tuple | list) else mask
-            row[self._options] = np.asarray(allowed, float).reshape(len(self._options)) != 0
-        except (TypeError, ValueError):
+            row[self._options] = self._allowed(mask)
+        except (LookupError, TypeError, ValueError):
             count = len(self._options)
             raise InvalidEnvData(
                 f"{MASK_KEY} must be {count} numbers, one for each option"
@@ -142,13 +170,72 @@ class SpaceCodec:
 
     def action(self, row: Array) -> Any:
         """Returns the member of the agent's action space that an action's row stands for."""
-        part = self.layout.action
-        if part.discrete and not part.shape:
+        if isinstance(part := self.layout.action, ArraySpec) and part.discrete and not part.shape:
             return int(row[0]) + int(part.low[0])
-        numbers = row[self.columns] + self._low * part.discrete
-        numbers = np.minimum(np.maximum(numbers, self._low), self._high)
-        integral = np.dtype(part.dtype).kind != "f"
-        return (numbers.round() if integral else numbers).astype(part.dtype).reshape(part.shape)
+        return self.actions(row[None])[0]
+
+    def actions(self, rows: Array) -> list[Any]:
+        """Does what `action` does for each of `[row, action]`, but much faster."""
+        numbers, leaves = self.action_numbers(rows), []
+        for part, end in zip(self._arrays, self._ends, strict=True):
+            values = numbers[:, end - len(part.low) : end].astype(part.dtype)
+            if part.shape:
+                leaves.append(list(values.reshape(-1, *part.shape)))
+            elif part.discrete:
+                leaves.append(values[:, 0].tolist())
+            else:
+                leaves.append([value.reshape(()) for value in values])
+        if isinstance(self.layout.action, ArraySpec):
+            return leaves[0]
+        paths = [part.path for part in self._arrays]
+        return [
+            _nest(list(zip(paths, each, strict=True)), [], self.layout.tuples)
+            for each in zip(*leaves, strict=True)
+        ]
+
+    def action_numbers(self, rows: Array) -> Array:
+        """Returns `[row, column]` for this type's `columns`, as the numbers that the env gets."""
+        shifted = rows[:, self.columns] + self._first_options
+        numbers: Array = np.minimum(np.maximum(shifted, self.low), self.high)
+        for part, end in zip(self._arrays, self._ends, strict=True):
+            if not part.discrete and np.dtype(part.dtype).kind != "f":
+                np.rint(own := numbers[:, end - len(part.low) : end], out=own)
+        return numbers
+
+    def _allowed(self, mask: Any) -> Array:
+        """Returns a boolean for each option. The mask may be nested as the action is."""
+        discrete = [part for part in self._arrays if part.discrete]
+        if not discrete[0].path or not isinstance(mask, Mapping | tuple):
+            return self._by_option(mask, len(self._options), len(self._discrete_parts))
+        parts = []
+        for part in discrete:
+            own: Any = mask
+            for key in part.path:
+                own = own[key]
+            count = flat_size([part])
+            parts.append(self._by_option([1] * count if own is None else own, count, len(part.low)))
+        return np.concatenate(parts)
+
+    def _by_option(self, mask: Any, options: int, elements: int) -> Array:
+        """Reads a mask that has a number for each option, or one for each bit of a MultiBinary."""
+        flat = np.concatenate(mask, axis=None) if isinstance(mask, tuple | list) else mask
+        numbers = np.asarray(flat, float).ravel()
+        if len(numbers) == elements and options == 2 * elements:
+            # In Gymnasium's own masks, 2 leaves a bit free and 1 sets it. In others, 1 allows it.
+            self._forces_bits |= bool((numbers == 2).any())
+            numbers = np.stack([(numbers != 1) | (not self._forces_bits), numbers], axis=1)
+        return np.asarray(numbers.reshape(options) != 0)
+
+
+def _nest(leaves: list[tuple[KeyPath, Any]], path: KeyPath, tuples: list[KeyPath]) -> Any:
+    """Builds the part of a Dict or Tuple action at `path`, from the leaves that lie under it."""
+    if leaves[0][0] == path:
+        return leaves[0][1]
+    groups: dict[str | int, list[tuple[KeyPath, Any]]] = {}
+    for leaf in leaves:
+        groups.setdefault(leaf[0][len(path)], []).append(leaf)
+    inner = {key: _nest(group, [*path, key], tuples) for key, group in groups.items()}
+    return tuple(inner[index] for index in range(len(inner))) if path in tuples else inner
 
 
 def _flat_layout(agent_type: AgentType) -> SpaceLayout:

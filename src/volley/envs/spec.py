@@ -88,14 +88,25 @@ class SpaceLayout(ConfigSection):
     Attributes:
         agents: The names of the agents of this type.
         observation: The observation's arrays, in the order in which they are flattened.
-        action: The action's array.
+        action: The action's array, or the arrays of a Dict or Tuple action.
+        tuples: The paths within such an action that lead to a Tuple, and not to a Dict.
         mask: Where the env puts its `action_mask`, if it has one.
+        offsets: What is subtracted from each column of a flattened observation before it is
+            rounded to float32. It is empty unless that rounding would hide a column's changes.
     """
 
     agents: list[str]
     observation: list[ArraySpec]
-    action: ArraySpec
+    action: ArraySpec | list[ArraySpec]
+    tuples: list[list[str | int]] = Field(default_factory=list)
     mask: Literal["", "observation", "info"] = ""
+    offsets: list[float] = Field(default_factory=list)
+
+    @property
+    def action_arrays(self) -> list[ArraySpec]:
+        """Returns the action's arrays in the order of its row, which has discrete ones first."""
+        arrays = self.action if isinstance(self.action, list) else [self.action]
+        return sorted(arrays, key=lambda array: not array.discrete)
 
 
 class EnvSpec(ConfigSection):
@@ -115,6 +126,8 @@ class EnvSpec(ConfigSection):
         neighbours: The part of an observation that is a set of neighbours.
         plane: The symmetry that a policy may exploit.
         forms: Each agent type's `SpaceLayout`. It is empty if all spaces are flat arrays.
+        state_offsets: What `SpaceLayout.offsets` is for an observation, for the state.
+        teams: The index of each slot's team, if `env.teams` is set.
     """
 
     agents: list[str] = Field(default_factory=list)
@@ -127,6 +140,23 @@ class EnvSpec(ConfigSection):
     neighbours: NeighbourSet = NeighbourSet()
     plane: Symmetry = Symmetry()
     forms: list[SpaceLayout] = Field(default_factory=list)
+    state_offsets: list[float] = Field(default_factory=list)
+    teams: list[int] = Field(default_factory=list)
+
+    def slot_teams(self) -> list[int]:
+        """Returns the index of each slot's team.
+
+        Without `env.teams`, each agent type is a team. If there is one type, each agent is.
+        """
+        if self.teams or len(self.kinds) == 1:
+            return self.teams or list(range(len(self.agents)))
+        return [self.type_of(agent) for agent in self.agents]
+
+    def type_of(self, agent: str) -> int:
+        """Returns the index of an agent's type, in an env whose agents keep their type."""
+        listed = [agent in layout.agents for layout in self.forms]
+        named = listed or [agent.startswith(agent_type.name) for agent_type in self.kinds]
+        return named.index(max(named))
 
     @property
     def observation_size(self) -> int:

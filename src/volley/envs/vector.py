@@ -4,6 +4,9 @@ An agent that has just ended keeps its slot for one more time step, which holds 
 and reward, and in which it does not act. So a time limit never hides the state that it cut off. An
 env whose episode has ended resets itself: it ignores its next actions, and shows the first time
 step of a new episode.
+
+An agent is `WAITING` while it does not act but its episode goes on, as between its turns. Its slot
+keeps its latest observation, and the rewards that it gets there count towards its last action.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,7 +19,7 @@ from volley.envs.scene import Scene
 from volley.envs.spec import EnvSpec
 from volley.plugin import Array
 
-ABSENT, ACTING, TERMINATED, TRUNCATED = range(4)
+ABSENT, ACTING, TERMINATED, TRUNCATED, WAITING = range(5)
 
 Arguments = Mapping[str, Any]
 
@@ -33,7 +36,7 @@ class TimeStep:
         state: What only the critic sees, as float32 `[env, 1, state]`. With `EnvSpec.own_state` it
             is `[env, agent, state]`.
         rewards: float32 `[env, agent, component]`, for the actions that led to this time step.
-        status: `[env, agent]`, each `ABSENT`, `ACTING`, `TERMINATED` or `TRUNCATED`.
+        status: `[env, agent]`, each `ABSENT`, `ACTING`, `TERMINATED`, `TRUNCATED` or `WAITING`.
         kinds: Each agent's type as an index into `EnvSpec.kinds`, shaped `[env, agent]`.
         masks: bool `[env, agent, option]`, true for each discrete option that is allowed. The last
             axis is empty unless `EnvSpec.masked` is set.

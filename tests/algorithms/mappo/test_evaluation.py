@@ -78,7 +78,7 @@ def test_an_envs_benchmark_adds_metrics_text_and_plots(standing, command, monkey
     [
         (["--set", "env.arguments.N=4"], "differs from the one that this run learned in its obs"),
         (["--set", "env.arguments.n=4"], "env.arguments.n is not a setting"),
-        (["--set", "net.width=4"], "only env.name and env.arguments.NAME can change"),
+        (["--set", "net.width=4"], "only opponent and the env's settings can change"),
         (["--gif", "run.json"], "end the name in .gif"),
     ],
 )

@@ -24,7 +24,6 @@ from volley.errors import BadInput
         ("user_envs.py:Counter", {}, "as module:factory"),
         ("no_such_module:make", {}, "there is no module no_such_module in"),
         ("builtins:dict", {}, "returned a dict. It must return a Gymnasium env"),
-        ("mpe2.simple_spread_v4:env", {}, "Name its parallel_env"),
         ("gymnasium:make_vec", {"id": "CartPole-v1"}, "returned a vector env"),
     ],
 )

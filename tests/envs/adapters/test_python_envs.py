@@ -100,7 +100,7 @@ def test_new_arguments_apply_from_the_next_episode():
         ("reward", "for 'agent', the reward is NaN"),
         ("shape", r"for 'agent', the observation has the shape \(3,\), and its space \(2,\)"),
         ("old", r"step\(\) must return \(observation, reward, terminated, truncated, info\)"),
-        ("maze", r"for 'agent', the info\['task_id'\] is 'maze', and must be a whole number"),
+        ("task", r"for 'agent', the info\['task_id'\] is 0.5, and must be a string or a whole"),
     ],
 )
 def test_an_error_in_a_step_names_the_agent_and_the_cause(fault, message):

@@ -170,7 +170,11 @@ class ContinualConfig(PpoConfig):
         stages = []
         for index, task in enumerate(tasks):
             same = task.name in ("", self.env.name)
-            env = self.env if same else EnvConfig(name=task.name, folder=self.env.folder)
+            env = self.env
+            if not same:
+                kept = {"folder", "isolation", "wrappers"} if ":" in task.name else {"folder"}
+                env = EnvConfig(name=task.name, **env.model_dump(include=kept))
+            env = env.for_run(self.spec)
             task_id = 0 if not announced else None if self.own_ids else index
             own, default = task.success_return, self.evaluation.success_return
             threshold = default if own is None else own

@@ -75,6 +75,9 @@ class EvalJob:
             self._successes[self._tasks[index]].append(timestep.figures[index, 0] > 0)
         active &= ~done
 
+    def close(self) -> None:
+        self._envs.close()
+
     def scores(self) -> dict[int, float]:
         """Returns the success rate of each task that had an episode."""
         return {task: float(np.mean(wins)) for task, wins in self._successes.items() if wins}

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -50,9 +50,14 @@ class StageEnvs(VectorEnv):
 
     def __init__(self, spec: EnvSpec, stages: Sequence[Stage], counts: Sequence[int], seed: int):
         self.spec, self._stages = spec, stages
-        self._batches = [catalog.make(s.env, counts[i], seed + i) for i, s in enumerate(stages)]
-        if any(_spaces(batch.spec) != _spaces(spec) for batch in self._batches):
-            raise BadInput("The env's spaces are not those that this run started with.")
+        with ExitStack() as on_error:
+            self._batches = [
+                on_error.enter_context(closing(catalog.make(stage.env, counts[i], seed + i)))
+                for i, stage in enumerate(stages)
+            ]
+            if any(_spaces(batch.spec) != _spaces(spec) for batch in self._batches):
+                raise BadInput("The env's spaces are not those that this run started with.")
+            self._open = on_error.pop_all()
         sizes = [len(batch.timestep.ended) for batch in self._batches]
         self._slices = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
         self._reward_maps = [_reward_map(batch.spec) for batch in self._batches]
@@ -75,8 +80,8 @@ class StageEnvs(VectorEnv):
     def request_tasks(self, tasks: Sequence[int]) -> None:
         """Asks envs that choose their own task for one, by stage, from their next reset on."""
         for batch, stage, task in zip(self._batches, self._stages, tasks, strict=True):
-            if stage.task is None and hasattr(batch, "options"):
-                batch.options = {"task_id": task}
+            if stage.task is None and hasattr(batch, "requested_task"):
+                batch.requested_task = task
 
     def set_arguments(self, arguments: Arguments) -> None:
         for batch, stage in zip(self._batches, self._stages, strict=True):
@@ -91,8 +96,7 @@ class StageEnvs(VectorEnv):
         return self._batches[owner].render_image(index - self._slices[owner].start)
 
     def close(self) -> None:
-        for batch in self._batches:
-            batch.close()
+        self._open.close()
 
     def _gather(self) -> None:
         """Copies each batch's time step into the joint one."""

@@ -37,19 +37,29 @@ class SchedulesConfig(ConfigSection):
     rewards: dict[str, Schedule] = Field(default_factory=dict)
 
 
+class SelfPlayConfig(ConfigSection):
+    """Sets how often a team plays against an earlier version of the policy."""
+
+    past_share: float = Field(default=0.0, ge=0, le=1)
+
+
 class MappoConfig(PpoConfig):
     """Adds to PPO's settings an env, the weights of its reward components, and schedules."""
 
-    FIXED: ClassVar[tuple[str, ...]] = (*PpoConfig.FIXED, "env.name")
+    FIXED: ClassVar[tuple[str, ...]] = (*PpoConfig.FIXED, "env.name", "env.teams", "self_play")
     DERIVED: ClassVar[tuple[str, ...]] = (*PpoConfig.DERIVED, "env.folder")
 
     env: EnvConfig
     rewards: dict[str, float] = Field(default_factory=dict)
     schedules: SchedulesConfig = SchedulesConfig()
+    self_play: SelfPlayConfig = SelfPlayConfig()
+
+    def past_share(self) -> float:
+        return self.self_play.past_share
 
     def env_at(self, progress: float) -> EnvConfig:
         """Returns the env with its scheduled arguments. Evaluation uses a progress of 1."""
-        return self.env.with_arguments(self.scheduled_arguments(progress))
+        return self.env.with_arguments(self.scheduled_arguments(progress)).for_run(self.spec)
 
     def scheduled_arguments(self, progress: float) -> dict[str, Any]:
         """Returns the scheduled env arguments. A schedule of integers gives integers."""
@@ -77,6 +87,9 @@ class MappoConfig(PpoConfig):
         home = str(folder or self.env.folder or Path.cwd()) if self.env.has_files else ""
         config = self.model_copy(update={"env": self.env.model_copy(update={"folder": home})})
         spec = _spec_of(config.env_at(1))
+        config = config.model_copy(update={"spec": spec})
+        if self.past_share() and len(set(spec.slot_teams())) < 2:
+            raise BadInput("self_play.past_share needs opposing teams, and this env has one team.")
         for name, points in self.schedules.env.items():
             if any(_spec_of(config.env_at(progress)) != spec for progress, _ in points):
                 raise BadInput(
@@ -88,7 +101,7 @@ class MappoConfig(PpoConfig):
                     f"{table}rewards.{name}: the env has no such reward component. "
                     f"It has {', '.join(spec.rewards)}."
                 )
-        return config.model_copy(update={"spec": spec})
+        return config
 
 
 def _interpolate(points: list[list[float]], progress: float) -> float:

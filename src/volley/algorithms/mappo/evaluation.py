@@ -12,6 +12,7 @@ may play more, with other arguments or policies. Its metrics, text and plots joi
 from contextlib import closing
 
 from volley.algorithms.mappo.config import MappoConfig
+from volley.algorithms.mappo.random_opponent import AgainstRandom, play_against_random
 from volley.algorithms.ppo.trained import EnvPolicy, TrainedPolicy, identify_by_name
 from volley.config.settings import Settings, flatten, validate_section, within
 from volley.envs import catalog, render
@@ -34,18 +35,25 @@ def evaluate(request: EvalRequest) -> Evaluation:
         TrainedPolicy.load(run, version),
         range(seed, seed + (games or _DEFAULT_EPISODES)),
     )
-    env = evaluation_env(trained, request.settings)
+    settings = dict(request.settings)
+    if (opponent := settings.pop("opponent", "self")) not in ("self", "random"):
+        raise BadInput(f"--set opponent={opponent}: choose self or random.")
+    env, extra = evaluation_env(trained, settings), Evaluation({}, "")
+    shown = AgainstRandom(trained, 0, seed) if opponent == "random" else trained
     # This comes first, so that an env that cannot be drawn says so at once.
-    animation = render.render_gif(env, trained, seeds) if request.gif else None
-    played = run_episodes(env, trained, seeds)
-    extra = Evaluation({}, "")
-    if benchmark := getattr(catalog.env_module(env), "benchmark", None):
-        extra = benchmark(env, trained, seeds, played)
+    animation = render.render_gif(env, shown, seeds) if request.gif else None
+    if opponent == "random":
+        played = play_against_random(env, trained, seeds)
+        meaning = "It played each team in turn against random players."
+    else:
+        played, meaning = run_episodes(env, trained, seeds), "Return is for each agent."
+        if benchmark := getattr(catalog.env_module(env), "benchmark", None):
+            extra = benchmark(env, trained, seeds, played)
     metrics = {"version": version, "env": env.name, "arguments": env.arguments, "seed": seed}
-    metrics |= {"episodes": len(seeds), "cut_off": played.cut_off}
+    metrics |= {"episodes": played.count, "cut_off": played.cut_off}
     heading = (
-        f"Version {version} acted greedily in {len(seeds):,} episodes of {env.name}, "
-        f"from the seeds {seeds[0]} to {seeds[-1]}. Return is for each agent."
+        f"Version {version} acted greedily in {played.count:,} episodes of {env.name}, "
+        f"from the seeds {seeds[0]} to {seeds[played.count - 1]}. {meaning}"
     )
     text = "\n".join([heading, played.table(), extra.text]).rstrip()
     return Evaluation(metrics | played.summary() | extra.metrics, text, extra.plots, animation)
@@ -60,7 +68,7 @@ def evaluation_env(trained: TrainedPolicy, settings: Settings) -> EnvConfig:
     own = trained.config.env_at(1)
     for key in settings:
         if not within(key, ("env",)):
-            raise BadInput(f"--set {key}: only env.name and env.arguments.NAME can change here.")
+            raise BadInput(f"--set {key}: only opponent and the env's settings can change here.")
     changes = {key.removeprefix("env."): value for key, value in settings.items()}
     env = validate_section(EnvConfig, flatten(own.model_dump()) | changes, "env.")
     if env.name != own.name:
@@ -69,6 +77,7 @@ def evaluation_env(trained: TrainedPolicy, settings: Settings) -> EnvConfig:
         # A run of a built-in env needs no trust, so it has no say in where code is looked for.
         folder = own.folder if own.user_code() else ""
         env = validate_section(EnvConfig, {"folder": folder} | kept | changes, "env.")
+    env = env.for_run(trained.config.spec)
     with closing(catalog.make(env, 1, 0)) as envs:
         trained.check_compatible(envs.spec)
     return env

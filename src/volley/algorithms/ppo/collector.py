@@ -6,10 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from volley.algorithms.ppo.actions import ActionDistribution
-from volley.algorithms.ppo.config import MODEL, PpoConfig
-from volley.algorithms.ppo.episode_stats import EpisodeStats
+from volley.algorithms.ppo.config import MODEL, OPPONENT, PpoConfig
+from volley.algorithms.ppo.episode_stats import EpisodeStats, OpenEpisodes
+from volley.algorithms.ppo.opponents import Matchmaker
 from volley.algorithms.ppo.rollout import Rollout
-from volley.envs.vector import ACTING, Arguments, VectorEnv
+from volley.envs.vector import ACTING, WAITING, Arguments, VectorEnv
 from volley.errors import BadInput
 from volley.plugin import Array, Experience, InferenceRequest
 
@@ -37,7 +38,9 @@ class RolloutCollector:
             )
         self._distribution, self._stats = ActionDistribution(config.spec), EpisodeStats(config.spec)
         self._make, self._arguments, self._directive = make, arguments, b""
-        self._rng = np.random.default_rng(seed)
+        self._rng, self._past_share = np.random.default_rng(seed), config.past_share()
+        # These are the models that this step still needs, each with its agents' flat indices.
+        self._pending: list[tuple[str, Array]] = []
         self._envs: VectorEnv | None = None
         self.steps = self._target_count = self._count = self._step = self._version = 0
         self._finished: Experience | None = None
@@ -55,7 +58,7 @@ class RolloutCollector:
         self._count = -1
 
     def request(self) -> InferenceRequest | None:
-        while not self._finished:
+        while not (self._finished or self._pending):
             mismatch = abs(self._target_count - self._count)
             if self._step == 0 and mismatch > _COUNT_TOLERANCE * self._count:
                 self._remake_envs()
@@ -63,51 +66,62 @@ class RolloutCollector:
                 return None
             if self._step == 0:
                 self._record_timestep(self._envs)
-            self._acting = np.flatnonzero(self._envs.timestep.status == ACTING)
-            if len(self._acting):
-                return InferenceRequest(MODEL, self._acting_rows(self._rollout.rows[self._step]))
-            self._step_envs(self._envs)
-        return None
+            groups = {MODEL: self._rollout.status[self._step] == ACTING}
+            if self._past_share:
+                groups[OPPONENT] = (self._envs.timestep.status == ACTING) & ~groups[MODEL]
+            indices = ((model, np.flatnonzero(agents)) for model, agents in groups.items())
+            self._pending = [(model, acting) for model, acting in indices if len(acting)]
+            if not self._pending:
+                self._step_envs(self._envs)
+        if self._finished:
+            return None
+        model, acting = self._pending[0]
+        return InferenceRequest(model, _take(self._rollout.rows[self._step], acting))
 
     def deliver(self, outputs: Array, version: int) -> None:
         assert self._envs is not None
         timestep, rollout, step = self._envs.timestep, self._rollout, self._step
-        types, masks = self._acting_rows(timestep.kinds), self._acting_rows(timestep.masks)
+        acting = self._pending.pop(0)[1]
+        types, masks = _take(timestep.kinds, acting), _take(timestep.masks, acting)
         actions, log_probs = self._distribution.sample(outputs, types, masks, self._rng)
-        _by_agent(rollout.actions[step])[self._acting] = actions
-        _by_agent(rollout.log_probabilities[step])[self._acting] = log_probs
-        _by_agent(self._env_actions)[self._acting] = self._distribution.to_env_units(actions, types)
-        rollout.masks[step], self._version = timestep.masks, version
-        self.steps += len(timestep.ended) - int(timestep.ended.sum())
-        self._step_envs(self._envs)
+        _by_agent(rollout.actions[step])[acting] = actions
+        _by_agent(rollout.log_probabilities[step])[acting] = log_probs
+        _by_agent(self._env_actions)[acting] = self._distribution.to_env_units(actions, types)
+        if not self._pending:
+            rollout.masks[step], self._version = timestep.masks, version
+            self.steps += len(timestep.ended) - int(np.count_nonzero(timestep.ended))
+            self._step_envs(self._envs)
 
     def collect(self) -> Experience | None:
         finished, self._finished = self._finished, None
         return finished
 
+    def close(self) -> None:
+        envs, self._envs = self._envs, None
+        if envs:
+            envs.close()
+
     def _remake_envs(self) -> None:
         """Replaces the envs and abandons their episodes, as when actors join or leave."""
-        if self._envs:
-            self._envs.close()
-        self._envs, self._count = None, self._target_count
+        self.close()
+        self._count = self._target_count
         if not self._count:
             return
         self._envs = self._make(self._arguments, self._count, int(self._rng.integers(1 << 62)))
         if self._envs.spec != self._policy.spec:
             raise BadInput("The env's agents or spaces are not those that this run started with.")
-        count = len(
-            self._envs.timestep.ended
-        )  # Some envs, such as SUMO, give fewer than asked for.
+        count = len(self._envs.timestep.ended)  # Some envs give fewer than were asked for.
         self._rollout = Rollout.empty(self._policy, self._length, count)
         self._env_actions = np.zeros_like(self._rollout.actions[0])
-        self._returns = np.zeros_like(self._envs.timestep.rewards)
-        self._episode_steps = np.zeros(count, np.int64)
+        self._episodes = OpenEpisodes.start(self._envs.timestep)
+        self._matchmaker = Matchmaker(self._policy.spec, self._past_share, count, self._rng)
 
     def _step_envs(self, envs: VectorEnv) -> None:
         envs.step(self._env_actions)
         self._rollout.versions[self._step] = self._version
         self._rollout.rewards[self._step] = envs.timestep.rewards
-        self._stats.add_step(envs.timestep, self._returns, self._episode_steps)
+        self._stats.add_step(envs.timestep, self._episodes)
+        self._matchmaker.redraw(envs.timestep.ended)
         self._step += 1
         self._record_timestep(envs)
         if self._step == self._length:
@@ -119,9 +133,12 @@ class RolloutCollector:
         rollout.rows[step] = self._policy.rows(timestep.observations, timestep.kinds)
         rollout.state[step], rollout.status[step] = timestep.state, timestep.status
         rollout.task[step] = timestep.task
+        if self._past_share:  # To the learner, an earlier version's turn is one more of waiting.
+            rollout.status[step][self._matchmaker.opponents & (timestep.status == ACTING)] = WAITING
 
-    def _acting_rows(self, array: Array) -> Array:
-        return _by_agent(array).take(self._acting, axis=0)
+
+def _take(array: Array, indices: Array) -> Array:
+    return _by_agent(array).take(indices, axis=0)
 
 
 def _by_agent(array: Array) -> Array:

@@ -13,7 +13,9 @@ from volley.errors import BadInput
 from volley.plugin import ConfigSection, MemoryNeeds, RowSpec, RunConfig, Signature
 
 MODEL = "policy"
-"""The name of the one model that the worker serves."""
+"""The name of the model that is trained."""
+OPPONENT = "opponent"
+"""The name of the model that holds an earlier version of it, for self-play."""
 
 
 class NetConfig(ConfigSection):
@@ -22,6 +24,7 @@ class NetConfig(ConfigSection):
     width: int = Field(default=64, ge=1, le=4096)
     layers: int = Field(default=2, ge=1, le=16)
     agent_id: bool = False
+    shared: bool = True
     geometry: bool = True
     critic: Literal["central", "attention", "independent"] = "central"
     critic_width: int = Field(default=128, ge=4, le=4096, multiple_of=4)
@@ -74,12 +77,23 @@ class PpoConfig(RunConfig):
     def policy(self) -> Policy:
         """Returns the policy's architecture, which holds no weights."""
         net = self.net
-        return Policy(self.spec, layers=net.layers, agent_id=net.agent_id, geometry=net.geometry)
+        return Policy(
+            self.spec,
+            layers=net.layers,
+            agent_id=net.agent_id,
+            geometry=net.geometry,
+            shared=net.shared,
+        )
+
+    def past_share(self) -> float:
+        """Returns the share of episodes that are played against an earlier version."""
+        return 0.0
 
     def signatures(self) -> dict[str, Signature]:
         policy = self.policy()
         inputs = RowSpec("float32", policy.input_width)
-        return {MODEL: Signature(inputs, RowSpec("float32", policy.output_width))}
+        signature = Signature(inputs, RowSpec("float32", policy.output_width))
+        return dict.fromkeys([MODEL, OPPONENT] if self.past_share() else [MODEL], signature)
 
     def memory_needs(self) -> MemoryNeeds:
         net, ppo, policy = self.net, self.ppo, self.policy()
@@ -111,9 +125,14 @@ class PpoConfig(RunConfig):
         sized_by_team = self.net.agent_id or (self.net.critic == "central" and not ours.own_state)
         for what, same in (
             ("observations or actions", ours.kinds == theirs.kinds),
+            ("offsets", _offsets(ours) == _offsets(theirs)),
             ("neighbours", (ours.neighbours, ours.plane) == (theirs.neighbours, theirs.plane)),
             ("state", (ours.state, ours.own_state) == (theirs.state, theirs.own_state)),
             ("number of agents", len(ours.agents) == len(theirs.agents) or not sized_by_team),
         ):
             if not same:
                 raise BadInput(f"--from: that run's env differs from this one in its {what}.")
+
+
+def _offsets(spec: EnvSpec) -> set[tuple[float, ...]]:
+    return {tuple(layout.offsets) for layout in spec.forms if layout.offsets}

@@ -1,10 +1,27 @@
 """Sums the returns and metrics of finished episodes, so that they add up over actors."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from volley.envs.spec import EnvSpec
-from volley.envs.vector import TERMINATED, TimeStep
+from volley.envs.vector import ABSENT, TERMINATED, TimeStep
 from volley.plugin import Array
+
+
+@dataclass(frozen=True)
+class OpenEpisodes:
+    """Holds what has happened so far in the episode of each env."""
+
+    returns: Array  # [env, agent, reward component]
+    took_part: Array  # [env, agent]
+    steps: Array  # [env]
+
+    @classmethod
+    def start(cls, timestep: TimeStep) -> Self:
+        steps = np.zeros(len(timestep.ended), np.int64)
+        return cls(np.zeros_like(timestep.rewards), timestep.status != ABSENT, steps)
 
 
 class EpisodeStats:
@@ -22,21 +39,22 @@ class EpisodeStats:
     def episodes(self) -> float:
         return float(self._episodes[0])
 
-    def add_step(self, timestep: TimeStep, returns: Array, steps: Array) -> None:
-        """Counts the agents and the episodes that have just ended.
-
-        Args:
-            timestep: What the envs show after a step.
-            returns: The open episodes' returns, `[env, agent, reward component]`. It is updated.
-            steps: The open episodes' lengths, `[env]`. It is updated.
-        """
+    def add_step(self, timestep: TimeStep, episodes: OpenEpisodes) -> None:
+        """Adds a step to the open episodes, and counts the agents and episodes that have ended."""
+        returns, took_part, steps = episodes.returns, episodes.took_part, episodes.steps
         returns += timestep.rewards
         steps += 1
-        if (done := timestep.status >= TERMINATED).any():
+        # A slot of a Python env is always the same agent. A built-in env reuses it for new ones.
+        if self._spec.forms:
+            took_part |= timestep.status != ABSENT
+            done = took_part & timestep.ended[:, None]
+        else:
+            done = timestep.status >= TERMINATED
+        if done.any():
             types = timestep.kinds[done] == np.arange(len(self._agents))[:, None]
             self._returns += types @ returns[done]
             self._agents += types.sum(1)
-            returns[done] = 0
+            returns[done], took_part[done] = 0, False
         if timestep.ended.any():
             metrics = timestep.figures[timestep.ended]
             self._metrics += np.nansum(metrics, 0)

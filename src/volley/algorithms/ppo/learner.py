@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from volley.algorithms.ppo.config import MODEL, PpoConfig
+from volley.algorithms.ppo.config import MODEL, OPPONENT, PpoConfig
+from volley.algorithms.ppo.opponents import OpponentPool
 from volley.algorithms.ppo.rollout_buffer import RolloutBuffer
 from volley.algorithms.ppo.update import PpoTrainer
 from volley.plugin import Learner, LearnerState, ReportsMetrics, Tensors, TracksVersions, WarmStarts
@@ -25,6 +26,7 @@ class PpoLearner(Learner, ReportsMetrics, TracksVersions, WarmStarts):
         # This keeps the progress continuous when a run resumes by steps instead of by the clock,
         # or the other way round. It is None until the first step after such a change.
         self._offset: float | None = 0.0
+        self._pool = OpponentPool(self._policy_weights()) if config.past_share() else None
 
     def update_progress(self, clock_progress: float) -> None:
         """Follows the clock, or with `--actors 0` the env steps, so that a seed repeats exactly."""
@@ -37,10 +39,13 @@ class PpoLearner(Learner, ReportsMetrics, TracksVersions, WarmStarts):
         return self.trainer.optimizer.last_rate
 
     def weights(self) -> dict[str, Tensors]:
-        return {MODEL: self.trainer.weights()}
+        opponent = {OPPONENT: self._pool.current()} if self._pool else {}
+        return {MODEL: self.trainer.weights(), **opponent}
 
     def on_published(self, version: int, seconds: float) -> None:
         self.buffer.version = version
+        if self._pool:
+            self._pool.add(self._policy_weights())
 
     def warm_start(self, weights: Mapping[str, Tensors]) -> None:
         load_arrays(self.trainer.net, "", weights[MODEL])
@@ -49,10 +54,17 @@ class PpoLearner(Learner, ReportsMetrics, TracksVersions, WarmStarts):
         buffer, pace = self.buffer, [bool(self._horizon_steps), self.progress, self._offset]
         counts = {"env_steps": buffer.steps, "dropped_steps": buffer.dropped_steps}
         values = {**counts, "pace": pace, "progress": self.progress}
-        return LearnerState({"recent_episodes": buffer.recent.sums.copy()}, values)
+        pool = self._pool.state_dict() if self._pool else {}
+        return LearnerState({"recent_episodes": buffer.recent.sums.copy(), **pool}, values)
 
     def load_state(self, state: LearnerState) -> None:
         self.buffer.recent.sums[:], values = state.tensors["recent_episodes"], state.values
         self.buffer.steps, self.buffer.dropped_steps = values["env_steps"], values["dropped_steps"]
         by_steps, self.progress, offset = values["pace"]
         self._offset = offset if by_steps == bool(self._horizon_steps) else None
+        if self._pool:
+            self._pool.load_state_dict(state.tensors)
+
+    def _policy_weights(self) -> Tensors:
+        weights = self.trainer.weights().items()
+        return {name: array.copy() for name, array in weights if not name.startswith("critic.")}

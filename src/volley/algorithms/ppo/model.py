@@ -1,11 +1,11 @@
-"""Wraps the policy as the one `Model` that the worker serves."""
+"""Wraps the policy as the `Model` that the worker serves."""
 
 from functools import partial
 
 import numpy as np
 import torch
 
-from volley.algorithms.ppo.config import MODEL, PpoConfig
+from volley.algorithms.ppo.config import PpoConfig
 from volley.algorithms.ppo.networks import PolicyNet
 from volley.plugin import Array, Evaluate, Model, Tensors
 
@@ -38,4 +38,4 @@ class PolicyModel(Model):
 
 def policy_models(config: PpoConfig) -> dict[str, Model]:
     """Implements `Algorithm.make_models` for any algorithm that is built on PPO."""
-    return {MODEL: PolicyModel(config)}
+    return {name: PolicyModel(config) for name in config.signatures()}

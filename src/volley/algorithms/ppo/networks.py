@@ -4,7 +4,7 @@ The modules' attribute names are the keys of published weights and checkpoints, 
 """
 
 import math
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from volley.algorithms.ppo.array_ops import ArrayOps
 from volley.algorithms.ppo.config import PpoConfig
 from volley.algorithms.ppo.policy import ATTENTION_HEADS
 from volley.algorithms.ppo.running_mean_std import RunningMeanStd
+from volley.envs.space_codec import SpaceCodec
 
 TORCH = ArrayOps(
     torch,
@@ -63,13 +64,28 @@ class PolicyNet(nn.Module):
             query = Dense(inputs, ATTENTION_HEADS * net.neighbour_width, gain=1)
             self.neighbours = nn.ModuleDict({"embed": embed, "query": query})
             inputs += ATTENTION_HEADS * net.neighbour_width
-        self.trunk = make_trunk(inputs, net.width, net.layers)
+        trunks = (make_trunk(inputs, net.width, net.layers) for _ in range(policy.n_trunks))
+        self.trunk = nn.ModuleList(chain.from_iterable(trunks))
         self.heads = Dense(net.width, policy.n_types * policy.head_width, gain=0.01)
         if spec.continuous_size:
             log_std = torch.full(
                 (policy.n_types, spec.continuous_size), math.log(net.initial_noise)
             )
             self.log_noise = nn.Parameter(log_std)
+
+    @torch.no_grad()
+    def start_within_bounds(self) -> None:
+        """Moves the mean of each action that is bounded on one side to at least 1 from its bound.
+
+        Such an action is not rescaled, and outside its bound all samples would be clipped alike.
+        """
+        spec, biases = self.policy.spec, self.heads.bias.view(self.policy.n_types, -1)
+        for index, agent_type in enumerate(spec.kinds):
+            codec, first = SpaceCodec(spec, index), len(agent_type.choices)
+            limits = zip(agent_type.bounds, codec.low[first:], codec.high[first:], strict=True)
+            for column, (bounds, low, high) in enumerate(limits, sum(spec.choices)):
+                if not bounds:
+                    biases[index, column] = float(min(max(0, low + 1), high - 1))
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.outputs(self.features(rows))

@@ -23,7 +23,7 @@ _TOLERANCE = 1e-3
 _NEAR_TIES = 0.01  # Rounding may change which option is the likeliest in this share of the rows.
 
 _INPUTS = {
-    "observations": "float32 [batch, {observation}], as the env gives them, and flattened",
+    "observations": "{dtype} [batch, {observation}], as the env gives them, and flattened",
     "kinds": "int64 [batch], each agent's type",
     "agents": "int64 [batch], each agent's index in {agents}",
     "masks": "bool [batch, {logits}], true for each option that is allowed",
@@ -45,20 +45,22 @@ class _GreedyPolicy(nn.Module):
         low, high, self._integer = -NO_BOUND * ones, NO_BOUND * ones, True
         for index in range(len(spec.kinds)):
             codec = SpaceCodec(spec, index)
-            part, columns = codec.layout.action, codec.columns
-            low[index, columns], high[index, columns] = part.low, part.high
-            shift[index, columns] += low[index, columns] * part.discrete
-            self._integer &= np.dtype(part.dtype).kind != "f"
+            low[index, codec.columns], high[index, codec.columns] = codec.low, codec.high
+            discrete = len(spec.kinds[index].choices)
+            shift[index, :discrete] += codec.low[:discrete]
+            self._integer &= all(np.dtype(a.dtype).kind != "f" for a in codec.layout.action_arrays)
+        self._offsets = torch.tensor(_offsets(spec))
         self._tables = [torch.tensor(table).float() for table in (shift, scale, low, high)]
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, Tensor]:
         inputs, dist = dict(zip(self._input_names, tensors, strict=True)), self._distribution
-        rows = [inputs["observations"]]
+        rows, types = [inputs["observations"]], inputs.get("kinds", torch.zeros(1).long())
+        if rows[0].dtype == torch.float64:
+            rows = [(rows[0] - self._offsets[types]).float()]
         for name, names in ("kinds", self._spec.kinds), ("agents", self._spec.agents):
             if name in inputs:
                 rows.append((inputs[name][:, None] == torch.arange(len(names))).float())
-        outputs, types = self.net(torch.cat(rows, 1)), inputs.get("kinds", torch.zeros(1).long())
-        columns = []
+        outputs, columns = self.net(torch.cat(rows, 1)), []
         if dist.logits:
             allowed = torch.tensor(dist.options)[types]
             allowed = allowed & inputs["masks"] if "masks" in inputs else allowed
@@ -80,6 +82,12 @@ def export(request: ExportRequest, trained: TrainedPolicy) -> Export:
     spec, examples = trained.config.spec, _example_inputs(trained)
     needed = True, len(spec.kinds) > 1, trained.config.net.agent_id, spec.masked
     inputs = {name: examples[name] for name, used in zip(_INPUTS, needed, strict=True) if used}
+    if (offsets := _offsets(spec)[examples["kinds"]]).any():
+        inputs["observations"] = examples["observations"] + offsets
+        examples = {
+            **examples,
+            "observations": (inputs["observations"] - offsets).astype(np.float32),
+        }
     graph = _trace(_GreedyPolicy(trained, list(inputs)), inputs)
     graph.doc_string = _describe(spec, list(inputs))
     content: bytes = graph.SerializeToString()
@@ -91,6 +99,14 @@ def export(request: ExportRequest, trained: TrainedPolicy) -> Export:
         "observations. The model's doc_string describes its inputs."
     )
     return Export({request.out: content}, advice, {"inputs": list(inputs), "error": error})
+
+
+def _offsets(spec: EnvSpec) -> Array:
+    """Returns what is subtracted from each type's observations, as float64 `[type, column]`."""
+    offsets = np.zeros((len(spec.kinds), spec.observation_size))
+    for row, layout in zip(offsets, spec.forms, strict=False):
+        row[: len(layout.offsets)] = layout.offsets
+    return offsets
 
 
 def _example_inputs(trained: TrainedPolicy) -> Tensors:
@@ -130,9 +146,10 @@ def _check(trained: TrainedPolicy, examples: Tensors, actions: Array, outputs: A
     codecs = [SpaceCodec(policy.spec, index) for index in range(policy.n_types)]
     greedy, differing = trained.actions(observations, types, agents, masks), 0
     for index, theirs, ours in zip(types, actions, greedy, strict=True):
-        theirs, ours = theirs[codecs[index].columns], np.ravel(codecs[index].action(ours))
-        if ours.dtype.kind != "f":
-            theirs = theirs.round()
+        codec = codecs[index]
+        theirs, ours = theirs[codec.columns], codec.action_numbers(ours[None])[0]
+        whole = [np.dtype(a.dtype).kind != "f" for a in codec.layout.action_arrays for _ in a.low]
+        theirs = np.where(whole, theirs.round(), theirs)
         differing += not np.allclose(theirs, ours, rtol=_TOLERANCE, atol=_TOLERANCE)
     if differing > _NEAR_TIES * len(types):
         raise Failure(f"ONNX Runtime's actions differ from the policy's in {differing} rows.")
@@ -142,6 +159,7 @@ def _check(trained: TrainedPolicy, examples: Tensors, actions: Array, outputs: A
 def _describe(spec: EnvSpec, inputs: list[str]) -> str:
     """Returns the model's `doc_string`, which explains its inputs and outputs."""
     sizes = {
+        "dtype": "float64" if _offsets(spec).any() else "float32",
         "observation": spec.observation_size,
         "logits": sum(spec.choices),
         "agents": spec.agents,
@@ -157,6 +175,9 @@ def _describe(spec: EnvSpec, inputs: list[str]) -> str:
     for index, agent_type in enumerate(spec.kinds):
         codec, end = SpaceCodec(spec, index), 0
         lines.append(f"Type {index}, {agent_type.name}, acts by the columns {codec.columns}.")
+        if isinstance(codec.layout.action, list):
+            paths = ["".join(f"[{key!r}]" for key in a.path) for a in codec.layout.action_arrays]
+            lines.append(f"  Those hold, in turn: {', '.join('action' + path for path in paths)}.")
         for part in codec.layout.observation:
             path = "observation" + "".join(f"[{key!r}]" for key in part.path)
             start, end = end, end + flat_size([part])

@@ -26,13 +26,16 @@ Weights = Mapping[str, Any]
 
 
 class Policy:
-    """Runs an MLP trunk that all agents share, and a head for each agent type.
+    """Runs an MLP trunk, which the agent types may share, and a head for each type.
 
     It holds only shapes. Its methods take the weights by name, as arrays of the library `ops`.
     """
 
-    def __init__(self, spec: EnvSpec, *, layers: int, agent_id: bool, geometry: bool) -> None:
+    def __init__(
+        self, spec: EnvSpec, *, layers: int, agent_id: bool, geometry: bool, shared: bool = True
+    ) -> None:
         self.spec, self._layers, self.n_types = spec, layers, len(spec.kinds)
+        self.n_trunks = 1 if shared else self.n_types
         self._type_width = self.n_types * (self.n_types > 1)
         self._slot_width = len(spec.agents) * agent_id
         self.own_width = spec.observation_size - spec.neighbours.count * spec.neighbours.width
@@ -80,8 +83,13 @@ class Policy:
         if self.spec.neighbours.count:
             neighbours = features[:, self._neighbours_start : tags_start]
             x = xp.concatenate([x, self._attend(weights, x, neighbours, ops)], axis=1)
-        for index in range(self._layers):
-            x = ops.relu(_linear(weights, f"trunk.{index}", x, ops))
+        if self.n_trunks == 1:
+            x = self._trunk(weights, 0, x, ops)
+        else:
+            types = self.one_hot_types(features)
+            x = sum(
+                self._trunk(weights, i, x, ops) * types[:, i, None] for i in range(self.n_types)
+            )
         x = _linear(weights, "heads", x, ops)
         if self.n_types > 1:
             x = x.reshape(-1, self.n_types, self.head_width)
@@ -91,6 +99,11 @@ class Policy:
             return x
         log_std = self._by_type(weights["log_noise"], features) + xp.zeros_like(x[:, :1])
         return xp.concatenate([x, log_std], axis=1)
+
+    def _trunk(self, weights: Weights, trunk: int, x: Any, ops: ArrayOps) -> Any:
+        for index in range(trunk * self._layers, (trunk + 1) * self._layers):
+            x = ops.relu(_linear(weights, f"trunk.{index}", x, ops))
+        return x
 
     def _attend(self, weights: Weights, own: Any, neighbours: Any, ops: ArrayOps) -> Any:
         """Pools the neighbours by multi-head attention, with queries from the agent's features."""

@@ -8,6 +8,7 @@ import numpy as np
 from volley.algorithms.ppo.config import PpoConfig
 from volley.algorithms.ppo.episode_stats import EpisodeStats
 from volley.algorithms.ppo.rollout import Rollout
+from volley.envs.vector import ACTING, WAITING
 from volley.plugin import Array, Experience
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class RolloutBuffer:
         self.version = self.steps = self.dropped_steps = self._pending_steps = 0
         self._pending: list[Rollout] = []
         self._lag_metrics: dict[str, float] = {}
+        self._reward_sums = np.zeros(2)  # the rewards and the agents' steps, both decayed
         self._warned = False
 
     def add(self, experience: Experience) -> None:
@@ -59,6 +61,10 @@ class RolloutBuffer:
             decay = max(stats.episodes / _RECENT_EPISODES, batches / _RECENT_BATCHES)
             self.recent.sums *= np.exp(-decay)
         self.recent.sums += stats.sums
+        if not self.recent.episodes:
+            agent_steps = np.isin(rollout.status[:-1], (ACTING, WAITING)).sum()
+            self._reward_sums *= np.exp(-experience.rows / ppo.batch_steps / _RECENT_BATCHES)
+            self._reward_sums += rollout.rewards.sum(), agent_steps
         if self._config.fleet.training:
             self._pending.append(rollout)
             self._pending_steps += experience.rows
@@ -80,8 +86,13 @@ class RolloutBuffer:
         return RolloutBatch(rollout, acting & fresh[..., None])
 
     def statistics(self) -> dict[str, float]:
-        """Returns the means of recent episodes, the step counts and the last batch's lag."""
+        """Returns the means of recent episodes, the step counts and the last batch's lag.
+
+        Until an episode has ended, which may be never, `reward_per_step` stands in for `return`.
+        """
         counts = {"env_steps": self.steps, "dropped_share": self.dropped_steps / max(1, self.steps)}
+        if not self.recent.episodes and self._reward_sums[1]:
+            counts["reward_per_step"] = float(self._reward_sums[0] / self._reward_sums[1])
         return self.recent.means() | counts | self._lag_metrics
 
     def _warn_of_drops(self) -> None:

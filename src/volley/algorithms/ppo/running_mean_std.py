@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-_MIN_VARIANCE = 1e-4
+_TINY = 1e-20  # This keeps a scale, and its product with a usual value, within float32.
+_FLOAT32_RESOLUTION = 1e-7
 
 
 class RunningMeanStd(nn.Module):
@@ -13,15 +14,25 @@ class RunningMeanStd(nn.Module):
         width: The number of columns.
         groups: The number of separate sets of statistics, such as one for each agent type.
         memory: The past weighs at most this many times as much as one update.
+        min_std: The least standard deviation. The default suits values in any units.
+        min_relative_std: The least standard deviation as a share of the mean's size.
     """
 
     count: Tensor
     mean: Tensor
     scale: Tensor  # This is one over the standard deviation.
 
-    def __init__(self, width: int, *, groups: int = 1, memory: float = float("inf")) -> None:
+    def __init__(
+        self,
+        width: int,
+        *,
+        groups: int = 1,
+        memory: float = float("inf"),
+        min_std: float = _TINY,
+        min_relative_std: float = _FLOAT32_RESOLUTION,
+    ) -> None:
         super().__init__()
-        self._memory = memory
+        self._memory, self._min_std, self._min_relative_std = memory, min_std, min_relative_std
         self.register_buffer("count", torch.zeros(groups))
         self.register_buffer("mean", torch.zeros(groups, width))
         self.register_buffer("scale", torch.ones(groups, width))
@@ -32,11 +43,13 @@ class RunningMeanStd(nn.Module):
             return
         mean, scale = (moment[group, : rows.shape[1]] for moment in (self.mean, self.scale))
         self.count[group] = self.count[group].clamp(max=self._memory * len(rows)) + len(rows)
-        share, batch_mean = len(rows) / self.count[group], rows.mean(0)
+        rows = rows.double()  # The squares of tiny or huge values do not fit in float32.
+        share, batch_mean = len(rows) / self.count[group].double(), rows.mean(0)
         batch_variance, shift = (rows - batch_mean).square().mean(0), batch_mean - mean
-        variance = scale.pow(-2).lerp(batch_variance, share) + share * (1 - share) * shift**2
-        mean += share * shift
-        scale.copy_(variance.clamp(min=_MIN_VARIANCE).rsqrt())
+        past_variance = scale.double().pow(-2) + share * shift**2
+        std = ((1 - share) * past_variance + share * batch_variance).sqrt()
+        mean.copy_(mean + share * shift)
+        scale.copy_(1 / std.maximum(self._min_relative_std * mean.abs()).clamp(min=self._min_std))
 
     def normalise(self, values: Tensor) -> Tensor:
         return (values - self.mean[0]) * self.scale[0]

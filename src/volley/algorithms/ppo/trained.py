@@ -76,9 +76,7 @@ def identify_by_name(spec: EnvSpec, agent: str, observation: Any) -> tuple[int, 
     """Identifies an agent in an env whose agents keep their type. A lone one may have any name."""
     if agent not in spec.agents:
         return (0, 0) if len(spec.agents) == 1 else None
-    listed = [agent in layout.agents for layout in spec.forms]
-    named = [agent.startswith(agent_type.name) for agent_type in spec.kinds]
-    return spec.agents.index(agent), int(np.argmax(listed or named))
+    return spec.agents.index(agent), spec.type_of(agent)
 
 
 class EnvPolicy:
@@ -131,7 +129,8 @@ class EnvPolicy:
         codec = self._codecs[identity[1]]
         if codec.layout.mask == "info" and infos is None:
             raise BadInput(
-                f"This env has its {MASK_KEY} in the infos: call act(observations, infos)."
+                f"This env has its {MASK_KEY} in the infos: call act(observations, infos). If it "
+                f"has action_masks(), give {{{agent!r}: {{{MASK_KEY!r}: env.action_masks()}}}}."
             )
         try:
             codec.observations.read(observation, row)

@@ -17,7 +17,7 @@ from volley.algorithms.ppo.networks import PolicyNet, initialise
 from volley.algorithms.ppo.policy import NORMALISED_CLIP
 from volley.algorithms.ppo.rollout_buffer import RolloutBatch
 from volley.algorithms.ppo.running_mean_std import RunningMeanStd
-from volley.envs.vector import ABSENT
+from volley.envs.vector import ABSENT, WAITING
 from volley.plugin import Array, Tensors
 from volley.plugin.torch_state import load_arrays, to_arrays
 from volley.training.optimizer import NetOptimizer
@@ -30,6 +30,8 @@ _REWARD_MEMORY, _VALUE_MEMORY = 1000, 100  # Their normalisers remember this man
 _NORMALISER_ROWS = 4096  # This many rows of a batch are enough for the observation statistics.
 _VALUE_CHUNK = 2048  # Values are computed this many samples at a time, to stay in the cache.
 _MIN_LOG_STD = -5.0
+_MIN_STD = 0.01  # of the rewards as a share of their mean, and of the values
+_WAITING_SHIFT = 2.0  # This moves a waiting agent's features, so that any critic can tell it waits.
 
 
 class ActorCritic(PolicyNet):
@@ -39,8 +41,8 @@ class ActorCritic(PolicyNet):
         super().__init__(config)
         self.critic = critic
         self.states = RunningMeanStd(config.spec.state)
-        self.rewards = RunningMeanStd(1, memory=_REWARD_MEMORY)
-        self.values = RunningMeanStd(1, memory=_VALUE_MEMORY)
+        self.rewards = RunningMeanStd(1, memory=_REWARD_MEMORY, min_relative_std=_MIN_STD)
+        self.values = RunningMeanStd(1, memory=_VALUE_MEMORY, min_std=_MIN_STD)
 
     def policy_parameters(self) -> dict[str, Tensor]:
         return {name: p for name, p in self.named_parameters() if not name.startswith("critic.")}
@@ -60,6 +62,7 @@ class PpoTrainer:
         self._config, self.distribution = config, ActionDistribution(config.spec)
         self.net = net = ActorCritic(config, critic(config))
         initialise(net)
+        net.start_within_bounds()
         net.to(config.device)
         self._shuffler = torch.Generator().manual_seed(config.seed)
         muon = config.ppo.optimizer == "muon"
@@ -160,7 +163,10 @@ class PpoTrainer:
         net, settings, ppo, rollout = self.net, self._config.net, self._config.ppo, batch.rollout
         rows, state, status = map(self.to_device, (rollout.rows, rollout.state, rollout.status))
         trainable, rewards = self.to_device(batch.trainable), self.to_device(reward)
-        indices = trainable.flatten().nonzero()[:, 0]
+        # The critic also learns where an agent waits, since a rollout may end there.
+        waiting = status == WAITING
+        valued = trainable | waiting[:-1]
+        indices, valued_indices = (mask.flatten().nonzero()[:, 0] for mask in (trainable, valued))
 
         def select(values: Tensor, indices: Tensor = indices) -> Tensor:
             return values.flatten(0, 2).index_select(0, indices)
@@ -170,17 +176,18 @@ class PpoTrainer:
             net.update_normaliser(select(rows, subset))
             net.states.update(select(state, subset * state.shape[2] // rows.shape[2]))
         if settings.normalise_rewards:
-            net.rewards.update(select(rewards)[:, None])
+            net.rewards.update(select(rewards, valued_indices)[:, None])
             rewards = rewards * net.rewards.scale[0]
 
         features, present = net.features(rows), status != ABSENT
         state = net.states.normalise(state).clamp_(-NORMALISED_CLIP, NORMALISED_CLIP)
-        samples = net.critic.samples(*(t.flatten(0, 1) for t in (features, state, present)))
+        seen = features + _WAITING_SHIFT * waiting[..., None] if waiting.any() else features
+        samples = net.critic.samples(*(t.flatten(0, 1) for t in (seen, state, present)))
         values = net.values.denormalise(self._values(samples, present)).view_as(status)
         gae = advantages(rewards, values, status, gamma=ppo.gamma, lam=ppo.gae_lambda)
         returns, gae = gae + values[:-1], select(gae)
         if settings.normalise_values:
-            net.values.update(select(returns)[:, None])
+            net.values.update(select(returns, valued_indices)[:, None])
 
         features, dist, policy = select(features), self.distribution, net.policy
         types = policy.one_hot_types(features).argmax(1) if policy.n_types > 1 else indices * 0
@@ -195,7 +202,7 @@ class PpoTrainer:
             old_log_probs=select(self.to_device(rollout.log_probabilities)),
             advantages=(gae - gae.mean()) / (gae.std(correction=0) + 1e-8),
         )
-        mask = trainable.view(-1, status.numel() // len(samples))
+        mask = valued.view(-1, status.numel() // len(samples))
         kept = mask.any(1).nonzero()[:, 0]
         targets = net.values.normalise(returns).view_as(mask)
         return policy_batch, samples.index_select(0, kept), targets[kept], mask[kept].float()

@@ -1,8 +1,9 @@
-"""Finds a Python env's `EnvSpec` from its spaces, its state and the infos of its first step."""
+"""Finds a Python env's `EnvSpec` from its spaces and the infos of its first step."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any, Literal
 
@@ -10,7 +11,14 @@ import numpy as np
 from gymnasium import spaces
 
 from volley.envs.catalog import EnvConfig
-from volley.envs.space_codec import MASK_KEY, NO_BOUND, InvalidEnvData, flat_size, option_counts
+from volley.envs.space_codec import (
+    MASK_KEY,
+    NO_BOUND,
+    InvalidEnvData,
+    KeyPath,
+    flat_size,
+    option_counts,
+)
 from volley.envs.spec import AgentType, ArraySpec, EnvSpec, SpaceLayout
 from volley.errors import BadInput
 
@@ -38,16 +46,19 @@ def data_error(env: EnvConfig, agent: object, error: object) -> BadInput:
 def env_spec(env: EnvConfig, instance: Any, infos: list[Mapping[str, Any]]) -> EnvSpec:
     """Returns the spec of a parallel env, apart from its state.
 
-    Agents are of one type if they have the same spaces, and names that differ only by a number.
+    Agents are of one type if they have the same spaces and team, and their names differ only by a
+    number.
     Action masks and reward components show in no space, so they are looked for in `infos`.
     """
     mask_in_info = any(info.get(MASK_KEY) is not None for info in infos)
     layouts: list[SpaceLayout] = []
+    team_of = _teams(env, [str(agent) for agent in instance.possible_agents])
     for agent in instance.possible_agents:
         with data_errors(env, agent):
             both = instance.observation_space(agent), instance.action_space(agent)
             layout = _layout_of(*both, mask_in_info=mask_in_info)
         alike = (x for x in layouts if x.model_copy(update={"agents": []}) == layout)
+        alike = (x for x in alike if team_of.get(x.agents[0]) == team_of.get(str(agent)))
         name = _type_name(str(agent))
         if not (known := next((x for x in alike if _type_name(x.agents[0]) == name), None)):
             layouts.append(known := layout)
@@ -65,19 +76,17 @@ def env_spec(env: EnvConfig, instance: Any, infos: list[Mapping[str, Any]]) -> E
         rewards=[*sorted(names - {_OTHER}), _OTHER] if names else ["reward"],
         figures=[str(name) for name in getattr(instance, "metadata", {}).get("figures", ())],
         forms=layouts,
+        teams=list(team_of.values()),
     )
 
 
-def state_arrays(env: EnvConfig, instance: Any) -> list[ArraySpec]:
-    """Returns the arrays of the env's `state()`, if it has one. The env must have been reset."""
-    if callable(getattr(instance, "state", None)):
-        with suppress(NotImplementedError), data_errors(env):
-            state, space = instance.state(), getattr(instance, "state_space", None)
-            if isinstance(state, Mapping | tuple) and space is not None:
-                return list(_array_specs(space, "state"))
-            parts = [] if state is None else [ArraySpec(shape=list(np.shape(state)))]
-            return parts if flat_size(parts) else []
-    return []
+def _teams(env: EnvConfig, agents: list[str]) -> dict[str, int]:
+    """Returns the index of each agent's team, or nothing if `env.teams` is not set."""
+    if not env.teams:
+        return {}
+    if not all(env.teams) or sorted(a for team in env.teams for a in team) != sorted(agents):
+        raise BadInput(f"env.teams must put each agent in one team. They are {', '.join(agents)}.")
+    return {a: next(i for i, team in enumerate(env.teams) if a in team) for a in agents}
 
 
 def reward_components(info: Mapping[str, Any]) -> Mapping[str, float]:
@@ -89,33 +98,66 @@ def reward_components(info: Mapping[str, Any]) -> Mapping[str, float]:
     return {}
 
 
-def _array_specs(space: Any, name: str, path: tuple[str | int, ...] = ()) -> Iterator[ArraySpec]:
-    """Yields the leaves of a space. `name` is "observation" or "state", for messages."""
+def array_specs(space: Any, name: str) -> Iterator[ArraySpec]:
+    """Yields the arrays of a space. `name` is "observation", "action" or "state"."""
+    for path, leaf in _subspaces(space, []):
+        if isinstance(leaf, spaces.Dict | spaces.Tuple):
+            continue
+        if isinstance(leaf, spaces.Box | spaces.MultiBinary) and name != "action":
+            yield ArraySpec(path=path, shape=list(leaf.shape))
+        elif part := _bounded_array(leaf):
+            yield part.model_copy(update={"path": path})
+        else:
+            label = f"{name} space" + "".join(f"[{key!r}]" for key in path)
+            raise InvalidEnvData(
+                f"{label} is a {type(leaf).__name__}, which is not supported. "
+                f"Use {_SUPPORTED}, or a Dict or Tuple of those"
+                + (_wrapper_advice(space) if name == "observation" else "")
+            )
+
+
+def _subspaces(space: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
+    """Yields a space and all the spaces within it, each with the keys that lead to it."""
+    yield path, space
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, inner in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _array_specs(inner, name, (*path, key))
-    elif isinstance(space, spaces.Box | spaces.MultiBinary):
-        yield ArraySpec(path=list(path), shape=list(space.shape))
-    elif part := _bounded_array(space):
-        yield part.model_copy(update={"path": list(path)})
-    else:
-        label = f"{name} space" + "".join(f"[{key!r}]" for key in path)
-        raise InvalidEnvData(f"{label} {_unsupported(space)}, or a Dict or Tuple of those")
+            yield from _subspaces(inner, [*path, key])
+
+
+def _wrapper_advice(space: Any) -> str:
+    """Names a wrapper that removes or converts the parts of an observation that are unusable."""
+    known = spaces.Dict, spaces.Tuple, spaces.Box, spaces.Discrete, spaces.MultiDiscrete
+    usable: dict[str | int, bool] = {}
+    for path, inner in list(_subspaces(space, []))[1:]:
+        supported = isinstance(inner, (*known, spaces.MultiBinary))
+        usable[path[0]] = usable.get(path[0], True) and supported
+    if not (keys := [key for key in usable if usable[key]]):
+        return (
+            ". To convert it, put a wrapper in env.wrappers, such as a subclass of "
+            "gymnasium.ObservationWrapper"
+        )
+    name, arguments = "gymnasium.wrappers:FilterObservation", f"filter_keys = {json.dumps(keys)}"
+    wrapper = f'{{name = "{name}", arguments = {{{arguments}}}}}'
+    return f". To leave it out of a Gymnasium env, set env.wrappers = [{wrapper}]"
 
 
 def _layout_of(observations: Any, actions: Any, *, mask_in_info: bool) -> SpaceLayout:
     """Returns the layout of one agent's spaces, with an empty list of agents."""
-    if not (action := _bounded_array(actions)) or not action.low:
-        raise InvalidEnvData(f"action space {_unsupported(actions)}")
-    parts = list(_array_specs(observations, "observation"))
-    for name, count in ("observation", flat_size(parts)), ("action", flat_size([action])):
+    action = list(array_specs(actions, "action"))
+    parts = list(array_specs(observations, "observation"))
+    for name, count in ("observation", flat_size(parts)), ("action", flat_size(action)):
         if not 0 < count <= _MAX_SIZE:
             raise InvalidEnvData(f"{name} takes {count:,} numbers. Use 1 to {_MAX_SIZE:,}")
     mask: Literal["", "observation", "info"] = "info" if mask_in_info else ""
     if isinstance(observations, spaces.Dict) and MASK_KEY in observations.spaces:
         mask = "observation"
-    mask = mask if action.discrete else ""
-    return SpaceLayout(agents=[], observation=parts, action=action, mask=mask)
+    return SpaceLayout(
+        agents=[],
+        observation=parts,
+        action=action if action[0].path else action[0],
+        tuples=[path for path, x in _subspaces(actions, []) if isinstance(x, spaces.Tuple)],
+        mask=mask if any(array.discrete for array in action) else "",
+    )
 
 
 def _type_name(agent: str) -> str:
@@ -125,12 +167,12 @@ def _type_name(agent: str) -> str:
 
 def _agent_type_of(layout: SpaceLayout, taken: Collection[str]) -> AgentType:
     """Returns the type of a layout's agents. If its name is `taken`, it gets its first agent's."""
-    name, action = _type_name(layout.agents[0]), layout.action
-    limits = [] if action.discrete else zip(action.low, action.high, strict=True)
+    name, arrays = _type_name(layout.agents[0]), layout.action_arrays
+    limits = [x for a in arrays if not a.discrete for x in zip(a.low, a.high, strict=True)]
     return AgentType(
         name=layout.agents[0] if name in taken else name,
         observation=flat_size(layout.observation),
-        choices=option_counts(action),
+        choices=[count for array in arrays for count in option_counts(array)],
         bounds=[[low, high] if max(-low, high) < _MAX_BOUND else [] for low, high in limits],
     )
 
@@ -153,7 +195,3 @@ def _bounded_array(space: Any) -> ArraySpec | None:
     return ArraySpec(
         shape=shape, dtype=str(space.dtype), discrete=discrete, low=limits[0], high=limits[1]
     )
-
-
-def _unsupported(space: Any) -> str:
-    return f"is a {type(space).__name__}, which is not supported. Use {_SUPPORTED}"

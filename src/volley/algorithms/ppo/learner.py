@@ -54,12 +54,14 @@ class PpoLearner(Learner, ReportsMetrics, TracksVersions, WarmStarts):
         buffer, pace = self.buffer, [bool(self._horizon_steps), self.progress, self._offset]
         counts = {"env_steps": buffer.steps, "dropped_steps": buffer.dropped_steps}
         values = {**counts, "pace": pace, "progress": self.progress}
+        values["reward_sums"] = buffer.reward_sums.tolist()
         pool = self._pool.state_dict() if self._pool else {}
         return LearnerState({"recent_episodes": buffer.recent.sums.copy(), **pool}, values)
 
     def load_state(self, state: LearnerState) -> None:
         self.buffer.recent.sums[:], values = state.tensors["recent_episodes"], state.values
         self.buffer.steps, self.buffer.dropped_steps = values["env_steps"], values["dropped_steps"]
+        self.buffer.reward_sums[:] = values.get("reward_sums", 0)
         by_steps, self.progress, offset = values["pace"]
         self._offset = offset if by_steps == bool(self._horizon_steps) else None
         if self._pool:

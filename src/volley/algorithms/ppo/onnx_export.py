@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from volley.algorithms.ppo.actions import MASKED_LOGIT
 from volley.algorithms.ppo.model import PolicyModel
 from volley.algorithms.ppo.trained import TrainedPolicy
-from volley.envs.space_codec import NO_BOUND, SpaceCodec, flat_size
+from volley.envs.flattener import flat_size
+from volley.envs.space_codec import NO_BOUND, SpaceCodec
 from volley.envs.spec import EnvSpec
 from volley.errors import BadInput, Failure
 from volley.plugin import Array, Export, ExportRequest, Tensors

@@ -42,6 +42,7 @@ class RolloutBuffer:
         steps: The env steps in all batches so far.
         dropped_steps: How many of those were too old to train on.
         recent: The decayed sums of recent episodes.
+        reward_sums: The decayed sums of rewards and of agents' steps, until an episode ends.
     """
 
     def __init__(self, config: PpoConfig) -> None:
@@ -49,7 +50,7 @@ class RolloutBuffer:
         self.version = self.steps = self.dropped_steps = self._pending_steps = 0
         self._pending: list[Rollout] = []
         self._lag_metrics: dict[str, float] = {}
-        self._reward_sums = np.zeros(2)  # the rewards and the agents' steps, both decayed
+        self.reward_sums = np.zeros(2)
         self._warned = False
 
     def add(self, experience: Experience) -> None:
@@ -63,8 +64,8 @@ class RolloutBuffer:
         self.recent.sums += stats.sums
         if not self.recent.episodes:
             agent_steps = np.isin(rollout.status[:-1], (ACTING, WAITING)).sum()
-            self._reward_sums *= np.exp(-experience.rows / ppo.batch_steps / _RECENT_BATCHES)
-            self._reward_sums += rollout.rewards.sum(), agent_steps
+            self.reward_sums *= np.exp(-experience.rows / ppo.batch_steps / _RECENT_BATCHES)
+            self.reward_sums += rollout.rewards.sum(), agent_steps
         if self._config.fleet.training:
             self._pending.append(rollout)
             self._pending_steps += experience.rows
@@ -91,8 +92,8 @@ class RolloutBuffer:
         Until an episode has ended, which may be never, `reward_per_step` stands in for `return`.
         """
         counts = {"env_steps": self.steps, "dropped_share": self.dropped_steps / max(1, self.steps)}
-        if not self.recent.episodes and self._reward_sums[1]:
-            counts["reward_per_step"] = float(self._reward_sums[0] / self._reward_sums[1])
+        if not self.recent.episodes and self.reward_sums[1]:
+            counts["reward_per_step"] = float(self.reward_sums[0] / self.reward_sums[1])
         return self.recent.means() | counts | self._lag_metrics
 
     def _warn_of_drops(self) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from volley.algorithms.ppo.actions import ActionDistribution
 from volley.algorithms.ppo.config import MODEL, PpoConfig
-from volley.envs.space_codec import MASK_KEY, InvalidEnvData, SpaceCodec
+from volley.envs.flattener import InvalidEnvData
+from volley.envs.space_codec import MASK_KEY, SpaceCodec
 from volley.envs.spec import EnvSpec
 from volley.envs.vector import ACTING, VectorEnv
 from volley.errors import BadInput

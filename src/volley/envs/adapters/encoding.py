@@ -15,7 +15,7 @@ import numpy as np
 
 from volley.envs.adapters.probe import array_specs
 from volley.envs.catalog import EnvConfig
-from volley.envs.space_codec import Flattener, InvalidEnvData, flat_size
+from volley.envs.flattener import Flattener, InvalidEnvData, flat_size
 from volley.envs.spec import ArraySpec, EnvSpec
 
 log = logging.getLogger(__name__)

@@ -11,14 +11,8 @@ import numpy as np
 from gymnasium import spaces
 
 from volley.envs.catalog import EnvConfig
-from volley.envs.space_codec import (
-    MASK_KEY,
-    NO_BOUND,
-    InvalidEnvData,
-    KeyPath,
-    flat_size,
-    option_counts,
-)
+from volley.envs.flattener import InvalidEnvData, flat_size, option_counts
+from volley.envs.space_codec import MASK_KEY, NO_BOUND, KeyPath
 from volley.envs.spec import AgentType, ArraySpec, EnvSpec, SpaceLayout
 from volley.errors import BadInput
 

@@ -15,7 +15,8 @@ from volley.envs.adapters.factory import closed_on_error
 from volley.envs.adapters.parallel_api import SingleAgentWrapper, make_parallel_env
 from volley.envs.adapters.recorder import Episode, Recorder
 from volley.envs.catalog import EnvConfig
-from volley.envs.space_codec import MASK_KEY, InvalidEnvData
+from volley.envs.flattener import InvalidEnvData
+from volley.envs.space_codec import MASK_KEY
 from volley.envs.spec import ArraySpec, EnvSpec
 from volley.envs.vector import Arguments, VectorEnv
 from volley.errors import BadInput

@@ -9,7 +9,8 @@ import numpy as np
 from volley.envs.adapters import probe
 from volley.envs.adapters.task_ids import TaskIds
 from volley.envs.catalog import EnvConfig
-from volley.envs.space_codec import Flattener, InvalidEnvData, SpaceCodec
+from volley.envs.flattener import Flattener, InvalidEnvData
+from volley.envs.space_codec import SpaceCodec
 from volley.envs.spec import ArraySpec, EnvSpec
 from volley.envs.vector import ABSENT, ACTING, TERMINATED, TRUNCATED, WAITING, TimeStep
 from volley.plugin import Array

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from volley.envs.space_codec import InvalidEnvData
+from volley.envs.flattener import InvalidEnvData
 
 _LIMIT = 1 << 31  # A time step holds a task as an int32.
 _NAMES: defaultdict[str, dict[int, str]] = defaultdict(dict)

@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from volley.errors import BadInput, Failure
+from volley.plugin.working_folder import user_folder
 
 _OWN_FILES = (f"{Path(__file__).parents[1]}/", contextlib.__file__, "<")
 _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
@@ -27,14 +28,15 @@ def user_errors(name: str, describe_call: Callable[[], str]) -> Iterator[None]:
     """Runs a block of the user's code, and turns an exception from it into `BadInput`.
 
     What that code prints goes to stderr unless stdout is a terminal, since a pipe may carry
-    `--json`.
+    `--json`. If it changes the working folder, that holds only within such blocks.
 
     Args:
         name: What the code belongs to, such as `my_env:make`.
         describe_call: Says what was being called, such as "in reset()". It runs only on an error.
     """
     try:
-        with contextlib.redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):
+        printed_to = sys.stdout if sys.stdout.isatty() else sys.stderr
+        with user_folder, contextlib.redirect_stdout(printed_to):
             yield
     except Failure:
         raise

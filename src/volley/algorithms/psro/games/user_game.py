@@ -23,6 +23,7 @@ from volley.algorithms.psro.games.base import Game
 from volley.algorithms.psro.spaces import LEGAL, Field, Play, SideSpec, Turn
 from volley.errors import BadInput
 from volley.plugin import Array
+from volley.plugin.working_folder import user_folder
 
 _MAX_MOVES = 100_000
 _Names = Annotated[list[str], Limits(min_length=2, max_length=32)]
@@ -99,7 +100,8 @@ class UserGame(Game):
     def _user_errors(self) -> Iterator[None]:
         """Turns any error of the user's code into a `BadInput` that names the file and line."""
         try:
-            yield
+            with user_folder:
+                yield
         except ValidationError as error:
             first = error.errors()[0]
             cause = ": ".join([*map(str, first["loc"][:1]), first["msg"]])

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from volley.errors import BadInput, Failure
 from volley.runtime.clock import awake_clock
+from volley.runtime.stdout import reserve_stdout
 
 _SERVICES = ("learner", "actor", "dispatcher", "gpu-worker")
 _INTERRUPTED = 130
@@ -22,6 +23,7 @@ def main() -> None:
         os.environ.setdefault(name, "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     awake_clock()  # It starts now, so that Ctrl-Z during the imports counts as a pause too.
+    reserve_stdout()
     try:
         try:
             _run(sys.argv[1:])

@@ -10,6 +10,7 @@ from pathlib import Path
 from volley.errors import BadInput, Failure
 from volley.runners.serial import SerialRunner
 from volley.runtime.pause import set_paused
+from volley.runtime.stdout import reserve_stdout
 from volley.store.requests import RequestQueue
 from volley.store.run import RunFolder
 
@@ -29,6 +30,7 @@ def _answer_requests(run: RunFolder) -> None:
 
 
 if __name__ == "__main__":
+    reserve_stdout()
     try:
         with redirect_stdout(sys.stderr):  # Standard output carries only the error.
             _answer_requests(RunFolder(Path(sys.argv[1])))

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from volley.errors import BadInput, Failure
+from volley.runtime.stdout import reserve_stdout
 from volley.store.run import RunFolder
 from volley.web.views import as_json, call_handler, views_of
 
@@ -95,6 +96,7 @@ class HandlerProcess:
 
 def _serve_requests() -> None:
     """Answers requests until stdin is closed. This is the child process's main loop."""
+    reserve_stdout()
     responses, sys.stdout = sys.stdout.buffer, sys.stderr  # a handler may print
     priority = os.nice(0) + _NICENESS
     for request in sys.stdin:

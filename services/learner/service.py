@@ -19,6 +19,7 @@ from volley.store.weights import WeightStore
 from volley.telemetry.counters import RoleGauges
 from volley.telemetry.launch import record_idle_time
 from volley.telemetry.status_writer import StatusWriter
+from volley.training.budget import budget_share
 from volley.training.limits import halt_on_full_disk
 from volley.training.trainer import Trainer
 from volley.wire import messages
@@ -201,13 +202,16 @@ class LearnerService:
         """Appends an upload to the replay log and queues it for training, if it comes in order."""
         if self._training.trainer is None:
             return  # The trainer is still reading the shards, and the actor will send it again.
+        totals = self._replay_log.totals
+        if budget_share(self._config, games=totals.games, rows=totals.rows) >= 1:
+            return  # The trainer is about to end the run.
         sizes = [len(frame) for frame in frames]
         if sum(sizes) > MAX_EXPERIENCE_BYTES:
             return self._channel.refuse(f"experience of over {MAX_EXPERIENCE_BYTES >> 20} MiB")
         if not self._config.fits(upload.games, upload.rows, sizes):
             return self._channel.refuse("experience whose frames do not hold its games and rows")
         self._awaiting_sync[route] = upload.actor
-        stored = self._replay_log.totals.last.get(upload.actor, 0)
+        stored = totals.last.get(upload.actor, 0)
         if upload.sequence != max(stored + 1, upload.oldest):
             return  # It is a duplicate, or it has overtaken one that was lost.
         experience = Experience(upload.games, upload.rows, [bytes(frame) for frame in frames])

@@ -15,8 +15,6 @@ from typing import Any
 from volley.errors import BadInput, Failure
 
 _ERROR_LINES = 5  # The error for a crash quotes this many of the last lines.
-# Jupyter sets the first. With either, the child would redraw a table on what is only a pipe.
-_TERMINAL_OVERRIDES = ("FORCE_COLOR", "TTY_COMPATIBLE")
 
 
 def train(
@@ -24,6 +22,7 @@ def train(
     *,
     run: str | os.PathLike[str] | None = None,
     minutes: float | None = None,
+    steps: int | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Runs `volley train` in a child process, and returns what its `--json` prints.
@@ -34,6 +33,7 @@ def train(
         preset: A preset's name, or a TOML file's path.
         run: The run's folder, which is resumed if it exists. The default is `runs/PRESET`.
         minutes: The wall time of this call. Without it, the run goes on until it is stopped.
+        steps: The env steps, or the games, at which the run ends, counted over all its starts.
         overrides: Settings, either dotted as in `{"net.blocks": 4}` or nested.
 
     Raises:
@@ -41,18 +41,14 @@ def train(
         Failure: If the run failed.
     """
     from volley.config.settings import flatten
-    from volley.runners.child_process import ChildProcess
+    from volley.runners.training_child import start_training
 
-    flags = {"run": None if run is None else os.fspath(run), "minutes": minutes}
-    command = [sys.executable, "-P", "-m", "volley.cli.child_main", "train", "--json"]
-    command += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
-    command += [f"--set={key}={_toml(value)}" for key, value in flatten(overrides or {}).items()]
-    env = {name: value for name, value in os.environ.items() if name not in _TERMINAL_OVERRIDES}
-    child = ChildProcess(
-        [*command, "--", os.fspath(preset)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        env=env | {"PYTHONIOENCODING": "utf-8"},
+    if isinstance(steps, float) and steps.is_integer():  # Python users write 1e6.
+        steps = int(steps)
+    flags = {"run": None if run is None else os.fspath(run), "minutes": minutes, "steps": steps}
+    assignments = [f"{key}={_toml(value)}" for key, value in flatten(overrides or {}).items()]
+    child = start_training(
+        os.fspath(preset), flags, assignments, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
     with child.process as process:
         try:

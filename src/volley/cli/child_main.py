@@ -1,4 +1,4 @@
-"""Runs the `volley` command as a `ChildProcess` of `volley.train`, so it stops if its caller dies.
+"""Runs the `volley` command as a `ChildProcess`, so that it stops if its caller dies.
 
 A failure's message is reported apart from the progress lines, so that the caller can raise it.
 """

@@ -20,6 +20,8 @@ Run = Annotated[
 ]
 Minutes = Annotated[float | None, Option(help="Wall time for this start. Default: until stopped.")]
 Hours = Annotated[float | None, Option(help="The same as --minutes, in hours.")]
+_STEPS = "Stop at this many env steps, or games, over all starts. Schedules follow it."
+Steps = Annotated[int | None, Option(min=1, max=1 << 62, metavar="N", help=_STEPS)]
 Cores = Annotated[int | None, Option(min=1, metavar="N", help="The most cores to use.")]
 Seed = Annotated[int | None, Option(help="Seeds the net and every actor.")]
 Device = Annotated[

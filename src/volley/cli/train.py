@@ -24,7 +24,7 @@ from volley.telemetry.status import read_status
 
 commands = Typer()
 
-_SEEDS = "Train these seeds in turn, for --minutes each, in DIR/seed-N."
+_SEEDS = "Train these seeds in turn, for --minutes or --steps each, in DIR/seed-N."
 _BIND = "Let services on other machines join there."
 _RAY = "Run all but the learner on the Ray cluster of this head."
 _METRICS = f"Where to serve /metrics. Default: {METRICS_ADDRESS}."
@@ -36,6 +36,7 @@ def train(
     run: options.Run = None,
     minutes: options.Minutes = None,
     hours: options.Hours = None,
+    steps: options.Steps = None,
     cores: options.Cores = None,
     seed: options.Seed = None,
     seeds: Annotated[str | None, Option(metavar="N,N...", help=_SEEDS)] = None,
@@ -70,13 +71,14 @@ def train(
     session = Session.create(LiveView, metrics=metrics, bind=bind, key=key, ray=ray, trust=trust)
     with session.cluster.joined() if session.cluster else nullcontext():
         if seeds is None:
-            opened = session.open(recipe, run, minutes, origin)
+            opened = session.open(recipe, run, minutes, steps, origin)
             printed = status_json(session.train(opened, StopRequest(), deadline))
         elif "seed" in recipe.flags.settings:
             raise BadInput("Give either --seed or --seeds.")
         else:
             parent = run or Path("runs", f"{recipe.name}-seeds")
-            finals = train_seeds(recipe, seed_folders(seeds, parent), minutes, origin, session)
+            folders = seed_folders(seeds, parent)
+            finals = train_seeds(recipe, folders, minutes, steps, origin, session)
             printed = {"runs": [status_json(final) for final in finals]}
             print(f"To see the curves: volley plot {shlex.quote(str(parent))}", file=sys.stderr)
     if as_json:
@@ -88,6 +90,7 @@ def resume(
     run: RunPath,
     minutes: options.Minutes = None,
     hours: options.Hours = None,
+    steps: options.Steps = None,
     cores: options.Cores = None,
     trust: Trust = False,
     as_json: Json = False,
@@ -97,9 +100,9 @@ def resume(
     if trust:
         folder.trust()
     if read_status(folder).live:
-        if minutes is not None or cores:
+        if minutes is not None or steps or cores:
             raise BadInput(
-                f"{folder} is live, and keeps the time limit and the cores that it started with. "
+                f"{folder} is live, and keeps the limits and the cores that it started with. "
                 "Leave out those flags, or stop it first."
             )
         unpause(folder)
@@ -114,7 +117,8 @@ def resume(
             machine.limit_cores(cores)
         deadline = options.deadline_after(minutes)
         session = Session.create(LiveView)
-        opened = session.open(saved_recipe(folder.manifest().preset), folder.path, minutes, None)
+        recipe = saved_recipe(folder.manifest().preset)
+        opened = session.open(recipe, folder.path, minutes, steps, None)
         final = session.train(opened, StopRequest(), deadline)
     if as_json:
         print(json.dumps(status_json(final)))

@@ -57,7 +57,9 @@ def schedule_names(runs: Mapping[RunFolder, History]) -> dict[RunFolder, str]:
         name = f"{config.horizon_minutes:g} minutes"
         # Runs of earlier releases do not record the setting, and all followed their horizon.
         follows_horizon = config.fixed_horizon or "fixed_horizon" not in manifest.config
-        if not follows_horizon and rates and config.ON_POLICY:
+        if config.step_budget and (config.ON_POLICY or config.fixed_horizon):
+            name = f"{config.step_budget:,} steps"
+        elif not follows_horizon and rates and config.ON_POLICY:
             # Each start moved the horizon, so only the recorded rates show the whole schedule.
             alike = (known for known, theirs in moving.items() if _rates_agree(rates, theirs))
             name = next(alike, f"that of {run}" if name in moving else name)

@@ -131,7 +131,7 @@ class RunConfig(ConfigSection):
 
     FIXED: ClassVar[tuple[str, ...]] = ("algorithm", "seed")
     """Settings, or whole sections, that a run cannot change once it has started."""
-    DERIVED: ClassVar[tuple[str, ...]] = ("workers", "fixed_horizon")
+    DERIVED: ClassVar[tuple[str, ...]] = ("workers", "fixed_horizon", "step_budget")
     """Settings that Volley fills in, such as in `completed`, and that a user cannot give."""
     OUTDATED_DEFAULTS: ClassVar[Mapping[str, tuple[object, ...]]] = {}
     """By setting, the values that release 0.2 recorded unasked, and that resuming replaces."""
@@ -152,6 +152,7 @@ class RunConfig(ConfigSection):
     workers: list[str] = Field(default_factory=list)  # Their devices, if `device` listed them.
     horizon_minutes: float = Field(default=60.0, gt=0)
     fixed_horizon: bool = False  # Unless the user set it, the horizon moves on with each start.
+    step_budget: int = Field(default=0, ge=0)  # `--steps`, which takes the horizon's place, or 0
     fleet: FleetConfig = FleetConfig()
     store: StoreConfig = StoreConfig()
     limits: LimitsConfig = LimitsConfig()

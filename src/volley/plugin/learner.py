@@ -67,8 +67,9 @@ class Learner(ABC):
         An empty result means that it worked without changing its weights.
 
         Args:
-            progress: The training time so far as a share of `horizon_minutes`. It may exceed 1,
-                and it falls when a later start moves the horizon.
+            progress: The share of `--steps` that has been collected, or without that flag the
+                training time as a share of `horizon_minutes`. It may exceed 1, and it falls when a
+                later start moves the horizon.
         """
 
     @abstractmethod

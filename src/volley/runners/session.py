@@ -28,6 +28,7 @@ from volley.telemetry.metrics_server import MetricsServer
 from volley.telemetry.prometheus import fleet_metrics
 from volley.telemetry.status import Status, last_status, read_status
 from volley.telemetry.work_done import WorkDone
+from volley.training.budget import budget_share, steps_unit
 from volley.training.limits import halt_on_full_disk
 from volley.training.open_run import OpenRun, open_run
 from volley.wire.addresses import ALL_INTERFACES, is_local
@@ -91,11 +92,18 @@ class Session:
         return cls(make_view, server, listen, cluster, trust)
 
     def open(
-        self, recipe: Recipe, path: Path | None, minutes: float | None, origin: str | None
+        self,
+        recipe: Recipe,
+        path: Path | None,
+        minutes: float | None,
+        steps: int | None,
+        origin: str | None,
     ) -> OpenRun:
         """Creates or resumes a run, sized for the cluster if there is one, and locks it."""
         nodes = self.cluster.nodes if self.cluster else ()
-        return open_run(recipe, path, minutes=minutes, origin=origin, nodes=nodes, trust=self.trust)
+        return open_run(
+            recipe, path, minutes=minutes, steps=steps, origin=origin, nodes=nodes, trust=self.trust
+        )
 
     def train(
         self,
@@ -119,9 +127,12 @@ class Session:
         """
         if self.listen and not opened.config.fleet.actors:
             raise BadInput(SERIAL_CANNOT_LISTEN)
+        config, before = opened.config, WorkDone.read(opened.folder)
+        if budget_share(config, games=before.games, rows=before.rows) >= 1:
+            return self.report_done(opened, f"{config.step_budget:,} {steps_unit(config)}")
         listen = self.listen and self.listen.with_key(opened.folder)
         folder = LiveFolder.open(opened.folder)
-        opened, before = replace(opened, folder=folder), WorkDone.read(folder)
+        opened = replace(opened, folder=folder)
         self.metrics_server.source = lambda: fleet_metrics(last_status(folder))
         log_warnings_to(folder)
         with (
@@ -132,6 +143,8 @@ class Session:
         ):
             view.say(". ".join(opened.notes) + ". Ctrl-C saves and stops.")
             view.say(f"The dashboard is at {page}, and the metrics at {self.metrics_server.url}")
+            if budget := opened.config.step_budget:
+                view.say(f"It ends after {budget:,} {steps_unit(opened.config)} in all.")
             if listen:
                 view.say(f"Others can join with: {_join_command(listen)}")
             watch = _RunWatch(folder, opened.config, view, deadline, total_seconds)
@@ -152,8 +165,17 @@ class Session:
                 before.require_training(folder, runner.learner_error)
             if not (runner.finished or (may_idle and before.games and not runner.last_crash)):
                 before.require_more(folder, interrupted=bool(stop), last_crash=runner.last_crash)
-        view.say(f"Saved in {folder}. {watch.how_to_resume()}")
+        spent = budget_share(opened.config, games=final.games, rows=final.rows) >= 1
+        advice = f"{final.halted} Raise --steps for more." if spent else watch.how_to_resume()
+        view.say(f"Saved in {folder}. {advice.strip()}")
         return final
+
+    def report_done(self, opened: OpenRun, amount: str) -> Status:
+        """Says that a run needs no start, since it has had that amount, and returns its status."""
+        WorkDone(0, 0, 0).require_more(opened.folder, interrupted=False)
+        with self.make_view(opened.config) as view:
+            view.say(f"{opened.folder} has trained for {amount} already.")
+        return read_status(opened.folder)
 
     def _runner(self, run: OpenRun, listen: ListenAddress | None, deadline: float | None) -> Runner:
         owner = Process.of("supervisor" if run.config.fleet.actors else "learner")

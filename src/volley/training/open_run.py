@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from volley.store.files import write_atomically
 from volley.store.run import Manifest, RunFolder, Untrusted
 from volley.store.trust import record_trust
 from volley.store.weights_file import pack_weights, unpack_weights
+from volley.training.budget import budget_share
 from volley.training.memory_estimate import check_memory
 
 
@@ -42,6 +43,7 @@ class _Start:
     """Bundles what the user asked of this start. `open_run` describes the fields."""
 
     recipe: Recipe
+    steps: int | None
     origin: str | None
     learner_only: bool
     sizing: dict[str, Any]  # These are the keyword arguments that both resolving functions take.
@@ -52,6 +54,7 @@ def open_run(
     path: Path | None,
     *,
     minutes: float | None = None,
+    steps: int | None = None,
     origin: str | None = None,
     nodes: Sequence[Node] = (),
     learner_only: bool = False,
@@ -63,6 +66,7 @@ def open_run(
         recipe: The preset, the file and the flags.
         path: The run's folder. The default is `runs/` and the recipe's name.
         minutes: This start's time limit.
+        steps: The budget over all starts. Without it, a run keeps any that it has yet to spend.
         origin: The run that `--from` names.
         nodes: A cluster to size the fleet for.
         learner_only: Whether the caller starts no other service on this machine.
@@ -70,7 +74,7 @@ def open_run(
     """
     folder = RunFolder(path or Path("runs", recipe.name))
     sizing = {"minutes": minutes, "find_device": find_device, "cores": machine.cores()}
-    start = _Start(recipe, origin, learner_only or bool(nodes), sizing | {"nodes": nodes})
+    start = _Start(recipe, steps, origin, learner_only or bool(nodes), sizing | {"nodes": nodes})
     try:
         if folder.is_run():
             if trust:
@@ -93,7 +97,7 @@ def open_run(
 
 
 def _create(folder: RunFolder, start: _Start) -> OpenRun:
-    resolved = resolve.resolve_new(start.recipe, **start.sizing)
+    resolved = _with_budget(resolve.resolve_new(start.recipe, **start.sizing), start.steps or 0)
     check_memory(resolved.config, learner_only=start.learner_only)
     manifest = Manifest(
         id=secrets.token_hex(8),
@@ -133,6 +137,9 @@ def _resume(folder: RunFolder, start: _Start) -> OpenRun:
             outdated=_outdated_settings(manifest, saved),
             **start.sizing,
         )
+        totals = replay_log.read_totals(folder / "replay")
+        spent = budget_share(saved, games=totals.games, rows=totals.rows) >= 1
+        resolved = _with_budget(resolved, start.steps or (0 if spent else saved.step_budget))
         check_memory(resolved.config, learner_only=start.learner_only)
         manifest = manifest.model_copy(update=_manifest_fields(resolved))
         with suppress(OSError):
@@ -150,6 +157,10 @@ def _resume(folder: RunFolder, start: _Start) -> OpenRun:
         old, new = ("its default" if value is None else value for value in values)
         notes.append(f"{key} changes from {old} to {new}")
     return OpenRun(folder, manifest, resolved.config, lock, notes + repairs)
+
+
+def _with_budget(resolved: resolve.ResolvedConfig, steps: int) -> resolve.ResolvedConfig:
+    return replace(resolved, config=resolved.config.model_copy(update={"step_budget": steps}))
 
 
 def _outdated_settings(manifest: Manifest, config: RunConfig) -> list[str]:

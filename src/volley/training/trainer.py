@@ -11,7 +11,7 @@ import numpy as np
 from volley import machine, plugin
 from volley.config.device_probe import use_device
 from volley.config.sizing import memory_budget_mb
-from volley.errors import BadInput, Halt
+from volley.errors import BadInput, Finished, Halt
 from volley.plugin import LATEST, Experience, Job, RunConfig, Tensors
 from volley.plugin.checks import check_arrays, check_weights, plain_numbers
 from volley.plugin.registry import find_algorithm
@@ -27,6 +27,7 @@ from volley.store.requests import RequestQueue
 from volley.store.run import RunFolder
 from volley.store.weights_file import pack_weights, unpack_weights
 from volley.training import limits
+from volley.training.budget import budget_share, steps_unit
 from volley.training.stub_learner import StubLearner
 
 log = logging.getLogger(__name__)
@@ -99,9 +100,11 @@ class Trainer:
     def _restore(self, saved: Checkpoint | None) -> None:
         """Refills the replay buffer, and then loads the checkpoint or the weights of `--from`."""
         replay = self._run / "replay"
-        self._total_rows = replay_log.read_totals(replay).rows
+        totals = replay_log.read_totals(replay)
+        self._total_rows, self._total_games = totals.rows, 0
         for experience, total in replay_log.read_newest(replay, self._rows_needed()):
             self.add_experience(experience, total)
+        self._total_games = totals.games
         if saved:
             try:
                 self.learner.load_state(saved[0])
@@ -125,6 +128,7 @@ class Trainer:
     def add_experience(self, experience: Experience, total_rows: int) -> None:
         """Hands stored experience to the learner. `total_rows` includes its rows."""
         self._total_rows = total_rows
+        self._total_games += experience.games
         try:
             self.learner.add_experience(experience, total_rows)
             self._unreadable = None
@@ -200,12 +204,28 @@ class Trainer:
         if isinstance(self.learner, plugin.StopsRun) and (end := self.learner.stop_reason()):
             self.finish()
             raise end
+        self._follow_budget(worked=worked)
         return worked
+
+    def _budget_share(self) -> float:
+        return budget_share(self._config, games=self._total_games, rows=self._total_rows)
+
+    def _follow_budget(self, *, worked: bool) -> None:
+        """Ends the run once it has collected its step budget, and has trained on that."""
+        config = self._config
+        if self._budget_share() >= 1 and (config.ON_POLICY or not worked):
+            self.finish()
+            raise Finished(f"The run has had its {config.step_budget:,} {steps_unit(config)}.")
+        if worked and config.step_budget and config.IN_ENVS:  # The run may last only seconds.
+            self.statistics = self._statistics()
 
     def _train_step(self) -> bool:
         """Steps the learner and averages its losses. Returns False if it waits for experience."""
         config = self._config
-        if losses := self.learner.train_step(self.progress.seconds / (60 * config.horizon_minutes)):
+        by_clock = self.progress.seconds / (60 * config.horizon_minutes)
+        if losses := self.learner.train_step(
+            self._budget_share() if config.step_budget else by_clock
+        ):
             losses = plain_numbers(losses)
             self.progress.train_steps += 1
             self._unpublished = True

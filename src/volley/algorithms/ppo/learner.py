@@ -21,7 +21,10 @@ class PpoLearner(Learner, ReportsMetrics, TracksVersions, WarmStarts):
 
     def __init__(self, config: PpoConfig, trainer: PpoTrainer) -> None:
         self.trainer, self.buffer, self.progress = trainer, RolloutBuffer(config), 0.0
-        self._horizon_steps = 0 if config.fleet.actors else config.ppo.solo_steps
+        self._has_budget = bool(config.step_budget)  # The trainer's progress then counts steps.
+        self._horizon_steps = (
+            0 if config.fleet.actors or self._has_budget else config.ppo.solo_steps
+        )
         # This keeps the progress continuous when a run resumes by steps instead of by the clock,
         # or the other way round. It is None until the first step after such a change.
         self._offset: float | None = 0.0
@@ -56,3 +59,5 @@ class PpoLearner(Learner, ReportsMetrics, TracksVersions, WarmStarts):
         self.buffer.steps, self.buffer.dropped_steps = values["env_steps"], values["dropped_steps"]
         by_steps, self.progress, offset = values["pace"]
         self._offset = offset if by_steps == bool(self._horizon_steps) else None
+        if self._has_budget:
+            self._offset = 0.0

@@ -4,6 +4,7 @@ from collections import deque
 from contextlib import suppress
 from functools import partial
 
+from volley.config.budget import budget_share
 from volley.errors import Halt
 from volley.plugin import MAX_EXPERIENCE_BYTES, Experience
 from volley.runtime.clock import awake_clock
@@ -19,7 +20,6 @@ from volley.store.weights import WeightStore
 from volley.telemetry.counters import RoleGauges
 from volley.telemetry.launch import record_idle_time
 from volley.telemetry.status_writer import StatusWriter
-from volley.training.budget import budget_share
 from volley.training.limits import halt_on_full_disk
 from volley.training.trainer import Trainer
 from volley.wire import messages

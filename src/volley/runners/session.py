@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from volley import machine
+from volley.config.budget import budget_share, steps_unit
 from volley.config.recipe import Recipe
 from volley.errors import BadInput
 from volley.plugin import RunConfig
@@ -28,7 +29,6 @@ from volley.telemetry.metrics_server import MetricsServer
 from volley.telemetry.prometheus import fleet_metrics
 from volley.telemetry.status import Status, last_status, read_status
 from volley.telemetry.work_done import WorkDone
-from volley.training.budget import budget_share, steps_unit
 from volley.training.limits import halt_on_full_disk
 from volley.training.open_run import OpenRun, open_run
 from volley.wire.addresses import ALL_INTERFACES, is_local

@@ -11,6 +11,7 @@ from typing import Any
 
 from volley import machine
 from volley.config import resolve
+from volley.config.budget import budget_share
 from volley.config.device_probe import find_device
 from volley.config.recipe import Recipe
 from volley.config.settings import flatten
@@ -23,7 +24,6 @@ from volley.store.files import write_atomically
 from volley.store.run import Manifest, RunFolder, Untrusted
 from volley.store.trust import record_trust
 from volley.store.weights_file import pack_weights, unpack_weights
-from volley.training.budget import budget_share
 from volley.training.memory_estimate import check_memory
 
 

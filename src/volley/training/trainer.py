@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from volley import machine, plugin
+from volley.config.budget import budget_share, steps_unit
 from volley.config.device_probe import use_device
 from volley.config.sizing import memory_budget_mb
 from volley.errors import BadInput, Finished, Halt
@@ -27,7 +28,6 @@ from volley.store.requests import RequestQueue
 from volley.store.run import RunFolder
 from volley.store.weights_file import pack_weights, unpack_weights
 from volley.training import limits
-from volley.training.budget import budget_share, steps_unit
 from volley.training.stub_learner import StubLearner
 
 log = logging.getLogger(__name__)

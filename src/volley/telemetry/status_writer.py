@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import psutil
 
 from volley import machine
+from volley.config.budget import budget_share
 from volley.config.sizing import memory_budget_mb
 from volley.plugin import RunConfig
 from volley.runtime.clock import awake_clock
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _RATE_WINDOW_SECONDS = 5.0
 _METRICS_SECONDS = 5.0
+_METRICS_BUDGET_SHARE = 0.02  # This gives a curve to a run of few steps too.
 
 
 class StatusWriter:
@@ -47,7 +49,7 @@ class StatusWriter:
         self.status.memory_budget_mb = memory_budget_mb(config)
         self._history: deque[tuple[float, Status]] = deque()
         self._metrics = MetricsLog(run, config.store.metrics_mb << 20)
-        self._logged_at = self._clock()
+        self._logged_at, self._logged_share = self._clock(), 0.0
         self._own_counters = Counters(cpu_seconds=time.process_time())
 
     def write(self, totals: ReplayTotals, trainer: Trainer | None, *, last: bool = False) -> None:
@@ -73,8 +75,10 @@ class StatusWriter:
         self._history.append((now, status.model_copy()))
         write_json(self._run / "status.json", status.model_dump(), durable=last)
 
-        if last or now - self._logged_at >= _METRICS_SECONDS:
-            self._logged_at = now
+        share = budget_share(self._config, games=totals.games, rows=totals.rows)
+        advanced = trainer and share - self._logged_share >= _METRICS_BUDGET_SHARE
+        if last or advanced or now - self._logged_at >= _METRICS_SECONDS:
+            self._logged_at, self._logged_share = now, share
             metrics = {k: v for k, v in status if type(v) in (int, float) and k != "steps_taken"}
             losses = {f"loss/{name}": value for name, value in status.losses.items()}
             memory = {f"rss_mb/{role}": gauges.rss_mb for role, gauges in status.roles.items()}

@@ -1,9 +1,5 @@
 """Scores one weights version on some tasks, greedily and in envs of its own."""
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
@@ -11,6 +7,7 @@ from volley.algorithms.continual.config import ContinualConfig
 from volley.algorithms.continual.stages import StageEnvs
 from volley.algorithms.ppo.actions import ActionDistribution
 from volley.algorithms.ppo.config import MODEL
+from volley.envs.global_rngs import OwnGlobalRngs
 from volley.plugin import Array, InferenceRequest
 
 SCORES = TypeAdapter(dict[int, float])
@@ -39,8 +36,8 @@ class EvalJob:
         all_stages = config.stages()
         stages = [all_stages[index] for index in spec.stages.values()]
         limits = [_MAX_PYTHON_ENVS if ":" in s.env.name else _MAX_NATIVE_ENVS for s in stages]
-        self._rng_state = random.getstate(), np.random.get_state()
-        with self._own_global_rngs():
+        self._rngs = OwnGlobalRngs()
+        with self._rngs:
             counts = [min(spec.episodes, limit) for limit in limits]
             self._envs = StageEnvs(config.spec, stages, counts, seed)
         if any(spec.stages):  # An env that knows nothing of tasks may take no reset options.
@@ -67,7 +64,7 @@ class EvalJob:
         padded = np.zeros((len(active), outputs.shape[1]), np.float32)
         padded[active] = outputs
         actions = dist.mode(padded, timestep.kinds[:, 0], timestep.masks[:, 0])
-        with self._own_global_rngs():
+        with self._rngs:
             self._envs.step(dist.to_env_units(actions, timestep.kinds[:, 0])[:, None])
         self._steps += 1
         done = active & (timestep.ended | (self._steps >= self._config.evaluation.max_steps))
@@ -83,24 +80,6 @@ class EvalJob:
         return SCORES.dump_json(self.scores())
 
     def _start_round(self) -> None:
-        with self._own_global_rngs():
+        with self._rngs:
             self._envs.reset((self._first_seed + self._episode_numbers).tolist())
         self._active, self._steps = self._episode_numbers < self._spec.episodes, 0
-
-    @contextmanager
-    def _own_global_rngs(self) -> Iterator[None]:
-        """Gives the job its own state of the global generators, which users' envs may draw from.
-
-        A reset seeds those generators, so training would otherwise repeat its draws after each job.
-        """
-        self._swap_rng_state()
-        try:
-            yield
-        finally:
-            self._swap_rng_state()
-
-    def _swap_rng_state(self) -> None:
-        python, numpy = self._rng_state
-        self._rng_state = random.getstate(), np.random.get_state()
-        random.setstate(python)
-        np.random.set_state(numpy)

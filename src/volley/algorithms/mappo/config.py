@@ -37,6 +37,15 @@ class SchedulesConfig(ConfigSection):
     rewards: dict[str, Schedule] = Field(default_factory=dict)
 
 
+class EvaluationConfig(ConfigSection):
+    """Sets the greedy evaluations that run during training, and that choose `RUN@best`."""
+
+    share: float = Field(default=0.05, ge=0, le=1)
+    count: int = Field(default=100, ge=1, le=1_000_000)
+    episodes: int = Field(default=256, ge=2, le=1000)
+    max_steps: int = Field(default=1000, ge=1)
+
+
 class MappoConfig(PpoConfig):
     """Adds to PPO's settings an env, the weights of its reward components, and schedules."""
 
@@ -46,6 +55,7 @@ class MappoConfig(PpoConfig):
     env: EnvConfig
     rewards: dict[str, float] = Field(default_factory=dict)
     schedules: SchedulesConfig = SchedulesConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
 
     def env_at(self, progress: float) -> EnvConfig:
         """Returns the env with its scheduled arguments. Evaluation uses a progress of 1."""

@@ -11,6 +11,8 @@ from volley.plugin import (
     Evaluation,
     Export,
     ExportRequest,
+    Job,
+    JobTask,
     Learner,
     LearnerContext,
     Model,
@@ -29,7 +31,7 @@ class Mappo(Algorithm["MappoConfig"]):
     """Trains the agents of one env with multi-agent PPO (Yu et al., 2022)."""
 
     presets = PRESETS / "mappo"
-    headline_metrics = ("return", "coverage", "collision_rate", "success")
+    headline_metrics = ("return", "eval_return", "coverage", "collision_rate", "success")
     eval_flags = ("--set", "--gif")
     eval_plots = ("channel.png",)
 
@@ -52,6 +54,11 @@ class Mappo(Algorithm["MappoConfig"]):
         from volley.algorithms.ppo.model import policy_models
 
         return policy_models(config)
+
+    def make_job(self, config: MappoConfig, job: Job) -> JobTask:
+        from volley.algorithms.mappo.eval_job import EvalJob
+
+        return EvalJob(config, job)
 
     def evaluate(self, request: EvalRequest) -> Evaluation:
         from volley.algorithms.mappo.evaluation import evaluate

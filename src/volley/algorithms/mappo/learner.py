@@ -1,22 +1,22 @@
-"""Trains MAPPO's policy on each batch as it arrives, and advances the schedules."""
+"""Trains MAPPO's policy on each batch as it arrives, advances the schedules, and evaluates."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 
 from volley.algorithms.mappo.config import MappoConfig
+from volley.algorithms.mappo.eval_scheduler import EvalScheduler, EvalState
 from volley.algorithms.ppo.learner import PpoLearner
 from volley.algorithms.ppo.update import PpoTrainer
-from volley.plugin import DirectsActors, Experience, LearnerState
+from volley.plugin import LATEST, DirectsActors, Experience, IssuesJobs, Job, LearnerState
 
 
-class MappoLearner(PpoLearner, DirectsActors):
+class MappoLearner(PpoLearner, DirectsActors, IssuesJobs):
     """Weights the reward components by their schedules, and sends actors the env's arguments."""
 
     def __init__(self, config: MappoConfig) -> None:
         super().__init__(config, PpoTrainer(config))
-        self._config = config
+        self._config, self._evals = config, EvalScheduler(config, EvalState())
 
     def add_experience(self, experience: Experience, total_rows: int) -> None:
         self.buffer.add(experience)
@@ -32,16 +32,38 @@ class MappoLearner(PpoLearner, DirectsActors):
     def directive(self) -> bytes:
         return json.dumps(self._config.scheduled_arguments(self.progress)).encode()
 
+    def on_published(self, version: int, seconds: float) -> None:
+        super().on_published(version, seconds)
+        training = self.buffer.statistics()
+        self._evals.on_published(
+            version, seconds=seconds, progress=self.progress, training=training
+        )
+
+    def take_jobs(self) -> list[Job]:
+        return self._evals.take_jobs()
+
+    def job_done(self, job: Job, result: bytes | None) -> None:
+        self._evals.job_done(job, result)
+
+    def pinned_versions(self) -> list[int]:
+        return self._evals.pinned_versions()
+
+    def best_version(self) -> int:
+        return self._evals.state.champion.best_version() if self._evals.enabled else LATEST
+
     def statistics(self) -> dict[str, float]:
         config, weights = self._config, self._config.reward_weights(self.progress)
         scheduled = config.scheduled_arguments(self.progress)
         scheduled |= {f"{name}_weight": weights[name] for name in config.schedules.rewards}
-        return self.buffer.statistics() | {f"schedule/{k}": v for k, v in scheduled.items()}
+        metrics = self.buffer.statistics() | self._evals.state.metrics
+        return metrics | {f"schedule/{k}": v for k, v in scheduled.items()}
 
     def save_state(self) -> LearnerState:
         state = super().save_state()
-        return replace(state, tensors=self.trainer.state_dict() | state.tensors)
+        values = state.values | {"evaluation": self._evals.state.model_dump()}
+        return LearnerState(self.trainer.state_dict() | state.tensors, values)
 
     def load_state(self, state: LearnerState) -> None:
         super().load_state(state)
         self.trainer.load_state_dict(state.tensors)
+        self._evals.state = EvalState.model_validate(state.values.get("evaluation", {}))

@@ -1,0 +1,92 @@
+"""Greedy evaluation during training: its jobs, its cost, and what it keeps."""
+
+import os
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+
+from harness import config_of
+from toy_envs import SMALL
+from volley.algorithms.mappo.eval_job import EvalJob, EvalResult, EvalSpec
+from volley.algorithms.mappo.eval_scheduler import EvalScheduler, EvalState
+from volley.config.recipe import read_recipe
+from volley.plugin import Job
+from volley.runners.serial import SerialRunner
+from volley.store.weights import WeightStore
+from volley.training.open_run import open_run
+
+
+class Lever(gymnasium.Env):
+    """Pays the number of the action. It draws from numpy's global generator."""
+
+    observation_space = action_space = spaces.Discrete(2)
+
+    def __init__(self, endless=False):
+        self.endless = endless
+
+    def reset(self, *, seed=None, options=None):
+        return np.random.randint(2), {}
+
+    def step(self, action):
+        return 0, float(action), not self.endless, False, {}
+
+
+LEVER = SMALL | {"env.name": f"{__name__}:Lever", "device": "cpu", "fleet.actors": 0}
+
+
+def test_a_job_is_greedy_and_bounded_and_leaves_the_global_generator_alone():
+    config = config_of(LEVER | {"env.arguments.endless": True, "evaluation.max_steps": 5}, "custom")
+    details = EvalSpec(episodes=16).model_dump_json().encode()
+    np.random.seed(1)
+    task = EvalJob(config, Job(id=1, kind="eval", seed=0, versions=[7, 3], details=details))
+    while request := task.request():
+        logits = [0, 0.01] if request.version == 7 else [0.01, 0]
+        task.deliver(np.tile(np.float32(logits), (len(request.rows), 1)), request.version)
+    result = EvalResult.model_validate_json(task.result())
+    assert result.returns == [{"return": [5] * 16}, {"return": [0] * 16}]
+    assert result.steps == 2 * 16 * 5
+    assert np.random.random() == np.random.RandomState(1).random()
+
+
+@pytest.mark.parametrize(("seconds_a_step", "least", "most"), [(0, 4500, 5000), (0.01, 1, 1000)])
+def test_evaluation_keeps_to_its_share_of_the_steps_and_of_the_time(seconds_a_step, least, most):
+    scheduler, spent = EvalScheduler(config_of(LEVER, "custom"), EvalState()), 0
+    for version in range(1, 101):
+        training = {"env_steps": 1000 * version, "episode_steps": 10, "return": version}
+        scheduler.on_published(version, seconds=version, progress=version / 100, training=training)
+        for job in scheduler.take_jobs():
+            episodes = EvalSpec.model_validate_json(job.details).episodes
+            spent += (steps := 10 * episodes * len(job.versions))
+            returns = [{"return": [played] * episodes} for played in job.versions]
+            result = EvalResult(returns=returns, steps=steps, seconds=steps * seconds_a_step)
+            scheduler.job_done(job, result.model_dump_json().encode())
+    assert least <= spent <= most
+
+
+def test_a_late_collapse_loses_nothing_even_after_resuming_and_pruning(
+    tmp_path, evaluate, monkeypatch
+):
+    monkeypatch.setattr("volley.store.weights.thin_versions", lambda versions, _: {versions[-1]})
+    settings = LEVER | {"evaluation.share": 1, "ppo.solo_steps": 2000}
+
+    def start(steps, bias):
+        opened = open_run(read_recipe("custom", settings), tmp_path / "run")
+        runner = SerialRunner(opened.folder, opened.config)
+        learner = runner.trainer.learner
+        with torch.no_grad():
+            dict(learner.trainer.net.named_parameters())["heads.bias"][1] = bias
+        while learner.buffer.steps < steps:
+            runner.step()
+        runner.stop()
+        os.close(opened.lock)
+        return runner.trainer.statistics, WeightStore(opened.folder)
+
+    assert start(100, bias=50)[0]["eval_return"] == 1
+    start(400, bias=-50)
+    statistics, store = start(450, bias=-50)
+    assert statistics["return"] < 0.5 and store.best_version()
+    assert evaluate(tmp_path / "run", "--episodes", 2)["return"] == 0
+    assert evaluate(f"{tmp_path}/run@best", "--episodes", 2)["return"] == 1

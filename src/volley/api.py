@@ -101,7 +101,7 @@ def load_policy(run: str | os.PathLike[str], *, seed: int | None = None) -> Any:
     """Returns a run's policy, whose `act({agent: observation})` returns `{agent: action}`.
 
     Args:
-        run: `RUN`, `RUN@VERSION` or `RUN@TAG`.
+        run: `RUN`, `RUN@VERSION`, `RUN@TAG` or `RUN@best`.
         seed: Seeds `act(..., greedy=False)`. By default, the policy acts greedily.
     """
     from volley.store.weights import find_weights

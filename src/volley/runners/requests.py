@@ -23,7 +23,7 @@ def _answer_requests(run: RunFolder) -> None:
     set_paused(run, False)  # A run that was killed may have been paused.
     config = run.trusted_config()
     fleet = config.fleet.model_copy(update={"training": False})
-    runner = SerialRunner(run, config.model_copy(update={"fleet": fleet}))
+    runner = SerialRunner(run, config.model_copy(update={"fleet": fleet, "step_budget": 0}))
     while RequestQueue(run).oldest():
         runner.step()
     runner.stop()

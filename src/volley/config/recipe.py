@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from volley.config.settings import Settings, flatten
@@ -40,6 +40,10 @@ class Recipe:
     preset: SettingsLayer
     file: SettingsLayer
     flags: SettingsLayer
+
+    def with_flags(self, settings: Settings) -> "Recipe":
+        """Returns the recipe with further settings from the command line."""
+        return replace(self, flags=replace(self.flags, settings=self.flags.settings | settings))
 
 
 def presets() -> list[str]:

@@ -12,9 +12,8 @@ import numpy as np
 from volley.config.settings import Settings, flatten, within
 from volley.plot.curves import History, Series, series
 from volley.store.run import RunFolder
+from volley.telemetry.seed_runs import INCIDENTAL_SETTINGS
 
-# The horizon counts only through the schedule, since seeds may be trained for different times.
-_INCIDENTAL = ("seed", "horizon_minutes", "store", "limits")
 _MAX_DIFFERENCES = 2  # An experiment's name spells out at most this many differing settings.
 _TOLERANCE = 0.04  # the share of the peak by which two seeds' learning rates may differ on average
 
@@ -42,7 +41,7 @@ def _key_settings(run: RunFolder) -> Settings:
     """Returns the settings that define a run's experiment."""
     manifest = run.manifest()
     settings = flatten((config := run.config()).model_dump())
-    ignored = (*_INCIDENTAL, *manifest.sized, *config.DERIVED)
+    ignored = (*INCIDENTAL_SETTINGS, *manifest.sized, *config.DERIVED)
     chosen = {key: value for key, value in settings.items() if not within(key, ignored)}
     return chosen | {"from": manifest.origin is not None}
 

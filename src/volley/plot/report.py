@@ -27,7 +27,8 @@ def plot_runs(
     x: str | None,
     out: Path,
     *,
-    separate: bool,
+    separate: bool = False,
+    groups: dict[str, list[RunFolder]] | None = None,
     force: bool,
     warn: Warn,
 ) -> dict[str, Any]:
@@ -39,6 +40,7 @@ def plot_runs(
         x: `games`, `steps` or `time`. None means env steps if every run has them, and else games.
         out: The figure's path, which ends in `.png` or `.pdf`.
         separate: Whether each run gets a curve of its own, with no mean over seeds.
+        groups: The runs of each curve by its name, in place of a grouping by their settings.
         force: Whether to replace files that Volley did not write.
         warn: Shows the user one line.
     """
@@ -53,7 +55,7 @@ def plot_runs(
     histories: dict[RunFolder, History] = {run: read_history(run) for run in runs}
     metrics = _choose_metrics(patterns, histories, warn)
     drawn = {run: h for run, h in histories.items() if any(line.keys() & metrics for line in h)}
-    groups = {str(run): [run] for run in drawn} if separate else group_runs(drawn)
+    groups = groups or ({str(run): [run] for run in drawn} if separate else group_runs(drawn))
     stepless = [run for run in drawn if not any("env_steps" in line for line in drawn[run])]
     if x == "steps" and stepless:
         raise BadInput(f"--x steps: {stepless[0]} has no env steps. Give games or time.")
@@ -62,7 +64,7 @@ def plot_runs(
         found
         for metric in metrics
         for name, seeds in groups.items()
-        if (found := curve(name, [drawn[run] for run in seeds], metric, axis))
+        if (found := curve(name, [histories[run] for run in seeds], metric, axis))
     ]
     if not curves:
         raise BadInput("There is nothing to draw: every value is infinite or not a number.")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
-from volley.config.recipe import Recipe, SettingsLayer
+from volley.config.recipe import Recipe
 from volley.errors import Halt
 from volley.plugin import RunConfig
 from volley.runners.session import Session
@@ -42,12 +42,10 @@ def train_seeds(
     for seed, folder in folders.items():
         if stop:
             return
-        flags = SettingsLayer(recipe.flags.source, recipe.flags.settings | {"seed": seed})
+        seeded = recipe.with_flags({"seed": seed})
         trained = last_status(folder).seconds
         extra_minutes = max(0, (minutes or 0) - trained / 60)
-        opened = session.open(
-            replace(recipe, flags=flags), folder.path, extra_minutes, steps, origin
-        )
+        opened = session.open(seeded, folder.path, extra_minutes, steps, origin)
         target_seconds = seconds_per_seed(opened.config, minutes, opened.config.step_budget)
         if (left := target_seconds - trained) > 0:
             deadline = awake_clock()() + left if left < math.inf else None

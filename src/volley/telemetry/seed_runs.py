@@ -1,4 +1,4 @@
-"""Finds the runs of `volley train --seeds`, which lie side by side in one folder."""
+"""Finds the runs of `volley train --seeds` and of `volley sweep`, which lie in one folder."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from volley.errors import BadInput
 from volley.store.run import RunFolder
 from volley.telemetry.launch import read_launch
 
+INCIDENTAL_SETTINGS = ("seed", "horizon_minutes", "store", "limits")
+"""Settings in which the seeds of one experiment may differ, as they may in their training time."""
 _PREFIX = "seed-"
 
 
@@ -22,10 +24,11 @@ def seed_folders(text: str, parent: Path) -> dict[int, RunFolder]:
 
 
 def expand_seeds(paths: Iterable[Path]) -> list[Path]:
-    """Returns the paths, with each folder of seeds replaced by its runs."""
+    """Returns the paths, with each folder of seeds, or of a sweep, replaced by its runs."""
     found = []
     for path in paths:
-        seeds = [] if RunFolder(path).is_run() else sorted(path.glob(f"{_PREFIX}*/run.json"))
+        patterns = () if RunFolder(path).is_run() else (f"{_PREFIX}*", f"*=*/{_PREFIX}*")
+        seeds = sorted(each for pattern in patterns for each in path.glob(f"{pattern}/run.json"))
         found += [manifest.parent for manifest in seeds] or [path]
     return found
 

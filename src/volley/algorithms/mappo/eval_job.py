@@ -61,6 +61,10 @@ class EvalJob:
     def deliver(self, outputs: Array, version: int) -> None:
         self._outputs = outputs.copy()  # They are read only at the next request.
 
+    def close(self) -> None:
+        """Closes the envs of a job that is left unfinished."""
+        self._requests.close()
+
     def result(self) -> bytes:
         return self._result.model_dump_json().encode()
 

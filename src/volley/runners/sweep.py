@@ -95,14 +95,15 @@ class SweepRunner:
         self._say(f"{trial.folder} has started.")
 
     def _collect(self, stop: StopRequest) -> None:
-        """Records how each run has ended that has."""
+        """Records the outcome of each run whose process has ended."""
         for slot, (trial, child) in list(self._running.items()):
             if child.process.poll() is None:
                 continue
             del self._running[slot]
             end, folder = child.wait(), trial.folder
             # A run that ends with 0 and gives a reason was finished by its algorithm.
-            if not end.code and (self._plan.is_done(trial) or last_status(folder).halted):
+            finished = not end.code and last_status(folder).halted
+            if finished or (not end.fatal_error and self._plan.is_done(trial)):
                 self._outcome.done.add(folder)
                 self._say(f"{folder} is done.")
             elif stop or not end.code:

@@ -5,6 +5,9 @@ import io
 import os
 import sys
 
+# A stream closes when it is collected, as it would be once a caller replaces `sys.stdout`.
+_reserved: list[object] = []
+
 
 def reserve_stdout() -> None:
     """Moves `sys.stdout` to a private descriptor, and points descriptor 1 at standard error.
@@ -23,4 +26,5 @@ def reserve_stdout() -> None:
         shared.errors,
         line_buffering=getattr(shared, "write_through", False),  # as under `python -u`
     )
+    _reserved.append(sys.stdout)
     os.dup2(2, 1)

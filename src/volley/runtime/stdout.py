@@ -20,11 +20,8 @@ def reserve_stdout() -> None:
     if not is_original or shared.isatty() or sys.__stderr__ is None:
         return
     shared.flush()
-    sys.stdout = io.TextIOWrapper(
-        os.fdopen(fcntl.fcntl(1, fcntl.F_DUPFD_CLOEXEC, 3), "wb"),
-        shared.encoding,
-        shared.errors,
-        line_buffering=getattr(shared, "write_through", False),  # as under `python -u`
-    )
+    unbuffered = getattr(shared, "write_through", False)  # as under `python -u`
+    file = os.fdopen(fcntl.fcntl(1, fcntl.F_DUPFD_CLOEXEC, 3), "wb", 0 if unbuffered else -1)
+    sys.stdout = io.TextIOWrapper(file, shared.encoding, shared.errors, write_through=unbuffered)
     _reserved.append(sys.stdout)
     os.dup2(2, 1)

@@ -10,6 +10,7 @@ from pathlib import Path
 from volley.errors import BadInput, Failure
 from volley.runners.serial import SerialRunner
 from volley.runtime.pause import set_paused
+from volley.runtime.stdout import reserve_stdout
 from volley.store.requests import RequestQueue
 from volley.store.run import RunFolder
 
@@ -22,13 +23,14 @@ def _answer_requests(run: RunFolder) -> None:
     set_paused(run, False)  # A run that was killed may have been paused.
     config = run.trusted_config()
     fleet = config.fleet.model_copy(update={"training": False})
-    runner = SerialRunner(run, config.model_copy(update={"fleet": fleet}))
+    runner = SerialRunner(run, config.model_copy(update={"fleet": fleet, "step_budget": 0}))
     while RequestQueue(run).oldest():
         runner.step()
     runner.stop()
 
 
 if __name__ == "__main__":
+    reserve_stdout()
     try:
         with redirect_stdout(sys.stderr):  # Standard output carries only the error.
             _answer_requests(RunFolder(Path(sys.argv[1])))

@@ -43,6 +43,15 @@ class SelfPlayConfig(ConfigSection):
     past_share: float = Field(default=0.0, ge=0, le=1)
 
 
+class EvaluationConfig(ConfigSection):
+    """Sets the greedy evaluations that run during training, and that choose `RUN@best`."""
+
+    share: float = Field(default=0.05, ge=0, le=1)
+    count: int = Field(default=100, ge=1, le=1_000_000)
+    episodes: int = Field(default=256, ge=2, le=1000)
+    max_steps: int = Field(default=1000, ge=1)
+
+
 class MappoConfig(PpoConfig):
     """Adds to PPO's settings an env, the weights of its reward components, and schedules."""
 
@@ -52,6 +61,7 @@ class MappoConfig(PpoConfig):
     env: EnvConfig
     rewards: dict[str, float] = Field(default_factory=dict)
     schedules: SchedulesConfig = SchedulesConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
     self_play: SelfPlayConfig = SelfPlayConfig()
 
     def past_share(self) -> float:

@@ -10,7 +10,7 @@ from volley.games.trained import RunReader, TrainedNet
 from volley.store.weights import find_weights
 
 EXTERNAL_PREFIX = "cmd:"
-_MAX_SIMULATIONS = 1_000_000
+MAX_SIMULATIONS = 1_000_000
 # Every game has `random` and `mcts`, and says for itself whether it has the others.
 _WITHOUT_BUDGET = ("random", "greedy")
 _WITH_BUDGET = ("mcts", "classical", "openspiel")
@@ -72,6 +72,6 @@ def parse_player(name: str, runs: RunReader) -> PlayerSpec:
     budget = Budget.parse(amount, name)
     if kind in _WITH_BUDGET:
         return PlayerSpec(name, kind, budget)
-    if budget.count > _MAX_SIMULATIONS:
-        raise BadInput(f"{name}: a run can search at most {_MAX_SIMULATIONS:,} simulations.")
+    if budget.count > MAX_SIMULATIONS:
+        raise BadInput(f"{name}: a run can search at most {MAX_SIMULATIONS:,} simulations.")
     return PlayerSpec(name, kind, budget, runs.load_net(*find_weights(kind)))

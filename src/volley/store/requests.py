@@ -28,10 +28,22 @@ class RequestQueue:
 
     def oldest(self) -> tuple[str, bytes] | None:
         """Returns the name and the content of the oldest request, which stays in the queue."""
-        for path in sorted(self._folder.glob("*.request")):
+        return next(iter(self.waiting().items()), None)
+
+    def waiting(self) -> dict[str, bytes]:
+        """Returns each request that has no answer yet by its name, from the oldest."""
+        return self._read_all("*.request")
+
+    def unread_answers(self) -> dict[str, bytes]:
+        """Returns each answer that nobody has taken by its name, from the oldest."""
+        return self._read_all("*.answer")
+
+    def _read_all(self, pattern: str) -> dict[str, bytes]:
+        found = {}
+        for path in sorted(self._folder.glob(pattern)):
             with suppress(FileNotFoundError):
-                return path.stem, path.read_bytes()
-        return None
+                found[path.stem] = path.read_bytes()
+        return found
 
     def answer(self, name: str, answer: bytes) -> None:
         """Stores a request's answer, and removes the request from the queue."""

@@ -21,9 +21,19 @@ class Mark:
 
 
 @dataclass(frozen=True)
+class Closeup:
+    """Asks the dashboard to follow the agents at these points, with a view of this size."""
+
+    agents: list[Point]
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
 class Scene:
     """Describes one frame of a rendered episode: the area in view, its shapes and its duration."""
 
     view: tuple[float, float, float, float]  # left, bottom, right, top
     marks: list[Mark]  # later ones lie on top
     seconds: float  # for how long to show it
+    closeup: Closeup | None = None  # for a scene in which the agents are too small to see

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from volley.envs.native import bindings
-from volley.envs.scene import Mark, Point
+from volley.envs.scene import Closeup, Mark, Point, Scene
 from volley.envs.traffic.settings import FAR
 
 View = tuple[float, float, float, float]
@@ -19,6 +19,7 @@ _MESSAGE = "#f08c00"
 _SIGNALS = {1: (_SOLID, 0.4), 2: ("#2f9e44", 1.2), 3: ("#fab005", 1.2), 4: ("#e03131", 1.2)}
 _LANE_WIDTH: float = bindings.TRAFFIC["lane_width"]
 _VERGE = 14.0
+_CLOSEUP = 75.0, 26.0  # its width and height in metres
 _BOW = 11.0  # the metres by which a long arc leaves the straight line
 _FADE_SECONDS = 1.5  # the age at which a message's arc is faintest
 
@@ -91,10 +92,17 @@ def _surface(road: Road) -> Iterator[Mark]:
         yield Mark("line", line, _SOLID, 0.3)
 
 
-def vehicles(rows: Sequence[Any]) -> list[Mark]:
-    """Returns the vehicles' marks, with an arc for each message heard that fades with its age."""
+def scene(view: View, ground: list[Mark], rows: Sequence[Any], seconds: float) -> Scene:
+    """Returns the vehicles on their roads. A long road gets a close-up of the controlled ones."""
     found = [Vehicle(*vehicle) for vehicle in rows]
     centres = {v.id: _rounded(np.mean([v.corners], axis=1))[0] for v in found}
+    agents = [centres[vehicle.id] for vehicle in found if vehicle.slot >= 0]
+    closeup = Closeup(agents, *_CLOSEUP) if view[2] - view[0] > 2 * _CLOSEUP[0] else None
+    return Scene(view, ground + _vehicles(found, centres), seconds, closeup)
+
+
+def _vehicles(found: list[Vehicle], centres: dict[int, Point]) -> list[Mark]:
+    """Returns the vehicles' marks, with an arc for each message heard that fades with its age."""
     marks = []
     for vehicle in found:
         for sender in vehicle.heard.keys() & centres.keys():

@@ -19,5 +19,5 @@ class TrafficVectorEnv(NativeVectorEnv):
 
     def scene(self, index: int) -> Scene:
         view, ground = drawing.roads(*self.batch.roads(index))
-        marks = ground + drawing.vehicles(self.batch.vehicles(index))
-        return Scene(view, marks, self.settings.action_repeat * TICK_SECONDS)
+        seconds = self.settings.action_repeat * TICK_SECONDS
+        return drawing.scene(view, ground, self.batch.vehicles(index), seconds)

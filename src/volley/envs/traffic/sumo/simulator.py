@@ -116,8 +116,8 @@ class SumoVectorEnv(TrafficVectorEnv):
     def scene(self, index: int) -> Scene:
         (left, bottom), (right, top) = self._sumo.simulation.getNetBoundary()
         view = left, bottom - _MARGIN, right, top + _MARGIN
-        marks = self._lanes + drawing.vehicles(self.batch.vehicles(index))
-        return Scene(view, marks, self._repeat * TICK_SECONDS)
+        seconds = self._repeat * TICK_SECONDS
+        return drawing.scene(view, self._lanes, self.batch.vehicles(index), seconds)
 
     def close(self) -> None:
         if self._open and self._sumo.simulation.isLoaded():

@@ -10,6 +10,7 @@ from PIL import Image
 import volley
 from continual_runs import SQUARE, TINY, saved_run
 from dashboard_runs import new_run
+from volley.algorithms.continual.saved_run import load_history, tasks_met
 from volley.errors import BadInput
 from volley.web.views import call_handler, views_of
 
@@ -54,6 +55,14 @@ def test_the_dashboard_has_the_matrix_the_timeline_and_a_replay(forgetful, tmp_p
         json.loads(call_handler(views.quick["tasks"], fresh, {}))["metrics"]["final_success"]
         is None
     )
+
+
+def test_a_version_is_replayed_only_on_the_tasks_that_it_has_trained_on(forgetful):
+    arrival = next(e.version for e in load_history(forgetful).events if e.text == "task 1 begins")
+    met = [list(tasks_met(forgetful, forgetful.config(), v)) for v in (1, arrival, arrival + 1, 49)]
+    assert met == [[0], [0], [0, 1], [0, 1, 2]]
+    early = call_handler(views_of(forgetful).slow["episode"], forgetful, {"version": 12, "seed": 2})
+    assert json.loads(early)["caption"].startswith("Task 0")
 
 
 @pytest.mark.slow

@@ -29,6 +29,17 @@ def seen_tasks(run: RunFolder, config: ContinualConfig, history: TaskHistory) ->
     return stages
 
 
+def tasks_met(run: RunFolder, config: ContinualConfig, version: int) -> dict[int, int]:
+    """Returns the `seen_tasks` that a version has trained on, or else the run's first task."""
+    history = load_history(run)
+    past = history.until(version) if version < history.now.version else history
+    stages = seen_tasks(run, config, past)
+    # A task is evaluated on its arrival, by a version that has yet to train on it.
+    begun = {e.task: e.version for e in history.events if e.text == f"task {e.task} begins"}
+    met = [task for task in stages if begun.get(task, 0) < version]
+    return {task: stages[task] for task in met or [min(stages, key=lambda t: begun.get(t, 0))]}
+
+
 def render_task(trained: TrainedPolicy, stages: dict[int, int], task: int, seed: int) -> Recording:
     """Records one greedy episode of a task. `stages` is the result of `seen_tasks`."""
     assert isinstance(trained.config, ContinualConfig)

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from volley.algorithms.continual.config import ContinualConfig
 from volley.algorithms.continual.history import Event, SuccessMatrix
-from volley.algorithms.continual.saved_run import load_history, render_task, seen_tasks
+from volley.algorithms.continual.saved_run import load_history, render_task, tasks_met
 from volley.algorithms.ppo.trained import TrainedPolicy
-from volley.algorithms.ppo.views import replay_views
-from volley.envs.render import Recording
+from volley.algorithms.ppo.views import Captioned, replay_views
 from volley.plugin import Views
 from volley.store.run import RunFolder
 
@@ -32,9 +31,13 @@ def _task_report(run: RunFolder) -> TaskReport:
     return TaskReport(history.metrics(), history.matrix(), history.events)
 
 
-def _render_episode(run: RunFolder, version: int, seed: int) -> Recording:
-    """Records an episode. Successive seeds cycle through the tasks."""
+def _render_episode(run: RunFolder, version: int, seed: int) -> Captioned:
+    """Records an episode. Successive seeds cycle through the tasks that the version had met."""
     trained = TrainedPolicy.load(run, version)
     assert isinstance(trained.config, ContinualConfig)
-    stages = seen_tasks(run, trained.config, load_history(run))
-    return render_task(trained, stages, list(stages)[seed % len(stages)], seed)
+    stages = tasks_met(run, trained.config, version)
+    task = list(stages)[seed % len(stages)]
+    caption = f"Task {task}" + f", one of {len(stages)} that this version has met" * (
+        len(stages) > 1
+    )
+    return Captioned(render_task(trained, stages, task, seed), caption)

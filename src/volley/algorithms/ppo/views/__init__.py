@@ -30,6 +30,14 @@ class Jpeg:
 
 
 @dataclass(frozen=True)
+class Captioned:
+    """Pairs a recording with what it shows, such as its task."""
+
+    recording: Recording
+    caption: str
+
+
+@dataclass(frozen=True)
 class Episode:
     """Carries an episode to the page. It is not `complete` if it was too long to record whole."""
 
@@ -38,9 +46,10 @@ class Episode:
     returns: list[float]
     metrics: dict[str, float]
     complete: bool
+    caption: str
 
 
-def replay_views(record_episode: Callable[[RunFolder, int, int], Recording]) -> Views:
+def replay_views(record_episode: Callable[[RunFolder, int, int], Recording | Captioned]) -> Views:
     """Returns the Replay tab. `record_episode` takes the run, a weights version and a seed."""
 
     def episode(
@@ -50,9 +59,12 @@ def replay_views(record_episode: Callable[[RunFolder, int, int], Recording]) -> 
         if version and version not in WeightStore(run).versions():
             raise BadInput(f"Version {version} is no longer kept. Choose another.")
         version = version or find_weights(str(run))[1]
-        clip = record_episode(run, version, seed)
+        found = record_episode(run, version, seed)
+        clip, caption = (
+            (found, "") if isinstance(found, Recording) else (found.recording, found.caption)
+        )
         frames = [_encode(frame) for frame in clip.frames]
-        return Episode(version, frames, clip.returns, clip.metrics, clip.complete)
+        return Episode(version, frames, clip.returns, clip.metrics, clip.complete, caption)
 
     return Views(_STATIC, {"replay": "Replay"}, {"versions": _versions}, {"episode": episode})
 

@@ -3,6 +3,7 @@
 import { Chart } from "/shell/chart.js";
 import { html, offer, put, stylesheet } from "/shell/dom.js";
 import { short, title } from "/shell/format.js";
+import { closeupViews, withOutline } from "./camera.js";
 import { decodeFrame, drawFrame } from "./canvas.js";
 
 await stylesheet(import.meta.resolve("./replay.css"));
@@ -16,11 +17,14 @@ class Replay {
   #ask;
   #page;
   #episode = null;
+  #closeups = null; // Each frame's close-up, if its env asks for them.
   #step = 0;
   #playing = true;
   #timer = null;
   #request = null;
   #canvas = html("canvas", { role: "img", "aria-label": "The episode", hidden: true });
+  #whole = html("canvas", { role: "img", "aria-label": "The whole scene", hidden: true });
+  #caption = html("h2", { hidden: true });
   #version = html("select", { onchange: () => this.#load() });
   #seed = html("input", { type: "number", min: 0, value: 0, onchange: () => this.#load() });
   #toggle = html("button", { class: "primary", onclick: () => this.#play(!this.#playing) });
@@ -51,8 +55,14 @@ class Replay {
       this.#note,
     );
     const controls = html("div", { class: "row" }, this.#toggle, this.#slider, this.#counter);
-    const viewer = html("div", { class: "card viewer" }, choices, this.#error, this.#canvas, controls);
-    const aside = html("aside", {}, html("div", { class: "card" }, this.#metrics), this.#chart.element);
+    const pictures = [this.#caption, this.#canvas, this.#whole];
+    const viewer = html("div", { class: "card viewer" }, choices, this.#error, pictures, controls);
+    const aside = html(
+      "aside",
+      {},
+      html("div", { class: "card" }, this.#metrics),
+      this.#chart.element,
+    );
     put(page, html("div", { class: "replay" }, viewer, aside));
     page.addEventListener("shown", () => this.#play(this.#playing));
     this.#play(true);
@@ -67,7 +77,10 @@ class Replay {
     try {
       const query = { seed: this.#seed.valueAsNumber, version: Number(this.#version.value) };
       const kept = (await this.#ask("versions", {}, signal)).toReversed();
-      offer(this.#version, [[0, "Latest"], ...kept.map((version) => [version, `Version ${version}`])]);
+      offer(this.#version, [
+        [0, "Latest"],
+        ...kept.map((version) => [version, `Version ${version}`]),
+      ]);
       const episode = await this.#ask("episode", query, signal);
       episode.frames = await Promise.all(episode.frames.map(decodeFrame));
       if (!signal.aborted) this.#open(episode);
@@ -86,7 +99,9 @@ class Replay {
     const metric = ([name, value]) =>
       value !== null && html("div", {}, html("dt", {}, title(name)), html("dd", {}, short(value)));
     put(this.#metrics, Object.entries(episode.metrics).map(metric));
-    this.#canvas.hidden = false;
+    put(this.#caption, episode.caption).hidden = !episode.caption;
+    this.#closeups = closeupViews(episode.frames);
+    [this.#canvas.hidden, this.#whole.hidden] = [false, !this.#closeups];
     this.#show(0);
     this.#play(this.#playing);
   }
@@ -99,7 +114,9 @@ class Replay {
   #show(step) {
     const { frames, returns } = this.#episode;
     this.#step = this.#slider.value = step;
-    drawFrame(this.#canvas, frames[step]);
+    const [frame, closeup] = [frames[step], this.#closeups?.[step]];
+    drawFrame(this.#canvas, closeup ? { ...frame, view: closeup } : frame);
+    if (closeup) drawFrame(this.#whole, withOutline(frame, closeup));
     put(this.#counter, `${step} / ${frames.length - 1}`);
     const line = { color: "var(--accent)", x: [...returns.keys()], y: returns };
     this.#chart.draw([line], { format: String, at: step });
@@ -117,7 +134,10 @@ class Replay {
       this.#show(next);
       this.#play(true);
     };
-    this.#timer = setTimeout(advance, next ? 1000 * this.#episode.frames[this.#step].seconds : END_MS);
+    this.#timer = setTimeout(
+      advance,
+      next ? 1000 * this.#episode.frames[this.#step].seconds : END_MS,
+    );
   }
 }
 

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from psro_runs import MINE
-from volley.errors import BadInput
 from volley.web.views import call_handler, views_of
 
 pytestmark = pytest.mark.usefixtures("no_sandbox")
@@ -11,8 +10,11 @@ pytestmark = pytest.mark.usefixtures("no_sandbox")
 
 def test_the_dashboard_edits_through_the_learner(run):
     views = views_of(run)
-    added = json.loads(call_handler(views.slow["add"], run, {"source": MINE, "parent": "p0"}))
+    added = json.loads(
+        call_handler(views.slow["add"], run, {"side": "player", "source": MINE, "parent": "p0"})
+    )
     (side,) = json.loads(call_handler(views.quick["population"], run, {}))["sides"]
     assert added["name"] in side["payoffs"]["rows"]
-    with pytest.raises(BadInput, match="the field betting is missing"):
-        call_handler(views.slow["decide"], run, {"name": "p0", "observation": {}})
+    draft = {"side": "player", "source": MINE, "observation": {}}
+    decision = json.loads(call_handler(views.slow["decide"], run, draft))
+    assert "the field betting is missing" in decision["error"]

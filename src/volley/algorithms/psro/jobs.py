@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from volley.algorithms.psro.policy_loader import Mixture
 
-Flag = Literal["idle", "fails", "illegal", "unrepeatable"]
+Flag = Literal["idle", "fails", "illegal", "misspelt", "unrepeatable"]
 PayoffSums = tuple[float, float, float]  # The count, sum and sum of squares of some payoffs.
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)

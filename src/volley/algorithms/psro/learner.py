@@ -7,16 +7,15 @@ from inspect import GEN_CREATED, getgeneratorstate
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
 from volley import plugin
 from volley.algorithms.psro import jobs, loop
 from volley.algorithms.psro.config import PsroConfig
-from volley.algorithms.psro.jobs import Audit, JobResult, Work
+from volley.algorithms.psro.edits import Verdict, apply_edit, read_edit
+from volley.algorithms.psro.jobs import JobResult, Work
 from volley.algorithms.psro.oracles.base import Oracle
 from volley.algorithms.psro.oracles.search import SearchOracle
 from volley.algorithms.psro.policy_files import PolicyFiles
-from volley.algorithms.psro.population import Population, Proposal
+from volley.algorithms.psro.population import Population
 from volley.errors import BadInput, Finished, Halt
 from volley.plugin import MAX_JOB_BYTES, Experience, Job, LearnerContext, LearnerState, Tensors
 from volley.store.run import RunFolder
@@ -30,14 +29,6 @@ class JobRefused(Halt, BadInput):
     """Stops the run, because a job cannot be done until the user changes something."""
 
     exit_code = BadInput.exit_code
-
-
-class Verdict(BaseModel):
-    """Answers a request to add a `Proposal` with its name in the population, or with a problem."""
-
-    name: str = ""
-    known: bool = False  # Whether the same program was already a member.
-    problem: str = ""
 
 
 def _make_oracle(config: PsroConfig, folder: Path) -> Oracle:
@@ -114,7 +105,8 @@ class PsroLearner(
         try:
             if self._work is None:
                 self._begin()
-                self._work, self._serving = self._serve(request), True
+                self._work = apply_edit(self._working, read_edit(request), self._folder)
+                self._serving = True
             self._advance()
             return None
         except StopIteration as end:
@@ -123,22 +115,8 @@ class PsroLearner(
         except JobRefused as refusal:
             verdict = Verdict(problem=str(refusal))
         self._work, self._request, self._serving = None, None, False
+        verdict.edit = read_edit(request)
         return verdict.model_dump_json().encode()
-
-    def _serve(self, request: bytes) -> Work[Verdict]:
-        """Scores the proposal in a request into the population, unless it is already there."""
-        try:
-            proposal = Proposal.model_validate_json(request)
-        except ValidationError:
-            return Verdict(problem="The request cannot be read.")
-        for member in self._working.members_of(proposal.side):
-            if member.source == proposal.source:
-                return Verdict(name=member.name, known=True)
-        outcome = yield from loop.admit(self._working, proposal)
-        if isinstance(outcome, Audit):
-            flags = f" ({', '.join(outcome.flags)})" * bool(outcome.flags)
-            return Verdict(problem=f"The audit bars the policy{flags}: {outcome.error}.")
-        return Verdict(name=outcome.name)
 
     def _begin(self) -> None:
         """Makes a new working copy of the population, and forgets the jobs of earlier work."""

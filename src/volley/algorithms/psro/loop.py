@@ -3,12 +3,14 @@
 The functions that need matches played are `Work` coroutines, which yield jobs for the actors.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from volley.algorithms.psro import selection
+from volley.algorithms.psro.comparison import Comparison
 from volley.algorithms.psro.jobs import Audit, PayoffJob, ScreenJob, ScreenReport, Work, batches
 from volley.algorithms.psro.matches import probes
 from volley.algorithms.psro.oracles.base import Oracle
@@ -85,12 +87,28 @@ def admit(population: Population, proposal: Proposal) -> Work[Member | Audit]:
     """Scores a user's policy into the population. Returns its audit instead if that bars it."""
     yield from _initialise(population)
     (candidate,) = yield from screen(population, [proposal])
-    if candidate.report.audit.barred:
-        return candidate.report.audit
-    member = _add_member(population, candidate)
+    if (audit := candidate.report.audit).barred or "misspelt" in audit.flags:
+        return audit
+    before, member = population.nash_conv(), _add_member(population, candidate)
     yield from _estimate_payoffs(population)
+    member.comparison = _compare_with_parent(population, member)
     _solve_and_prune(population)
+    population.revise_round()
+    if before is not None and (after := population.nash_conv()) is not None:
+        member.comparison.nash_conv = before, after
     return member
+
+
+def _compare_with_parent(population: Population, member: Member) -> Comparison:
+    """Compares a member that has no weight yet with its parent, or else with its side's mixture."""
+    scored = {each.name: (score, error) for each, score, error in population.scored(member.side)}
+    parents = [name for name in member.parent.split("+") if name in scored and name != member.name]
+    parent = max(parents, key=scored.__getitem__, default="")
+    weights, (scores, errors) = population.weights(member.side), population.scores(member.side)
+    other, other_error = scored.get(parent) or (weights @ scores, np.linalg.norm(weights * errors))
+    score, error = scored[member.name]
+    error = math.hypot(error, other_error)
+    return Comparison(score=score, parent=parent, parent_score=float(other), error=error)
 
 
 def _solve_and_prune(population: Population) -> None:

@@ -54,17 +54,19 @@ class _Audit:
             if not runs[0].probs.any():
                 break
         self.probs, self.error = runs[0].probs, player.error
+        self._misspelt = player.misspelt
         self.faults = matches.faults_in(runs[0])
         self._repeatable = np.array_equal(self.probs, runs[-1].probs)
 
     def report(self, score: float, score_error: float) -> ScreenReport:
-        side, error, faults = self._side, self.error, self.faults
+        side, error, faults = self._side, self.error or self._misspelt, self.faults
         shares, failures = self.probs.mean(0), float((faults > 0).mean())
         passive = sum(shares[side.actions.index(action)] for action in side.passive)
         checks: dict[Flag, bool] = {
             "idle": max(passive, shares.max()) > _IDLE_SHARE,
             "fails": ((faults & matches.ERROR) > 0).mean() > self._max_failures,
             "illegal": bool((faults & matches.ILLEGAL).any()),
+            "misspelt": bool(self._misspelt),
             "unrepeatable": not self._repeatable,
         }
         if failures and not error:

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from volley.algorithms.psro import meta_solvers
+from volley.algorithms.psro.comparison import Comparison
 from volley.algorithms.psro.config import PsroConfig
 from volley.algorithms.psro.jobs import MAX_PROGRAMS, Audit, PayoffSums
 from volley.algorithms.psro.policy_loader import Mixture, systematic_sample
@@ -47,6 +48,11 @@ class Member(Program):
     used: int = 0  # The last round in which it had any weight.
     weight: float = 0  # Its probability in its side's mixture.
     audit: Audit = Audit()
+    comparison: Comparison | None = None  # Only a policy that a user added has one.
+
+    @property
+    def by_hand(self) -> bool:
+        return self.origin.startswith(BY_HAND)
 
 
 class RefusedProgram(Program):
@@ -264,9 +270,23 @@ class Population:
             for member, weight in zip(self.members_of(side), mixture.tolist(), strict=True):
                 member.weight, member.used = weight, self.round + 1 if weight else member.used
 
+    def nash_conv(self) -> float | None:
+        """Returns the present mixture's exact `nash_conv`, or None in a sampled game."""
+        return self.game.tree.nash_conv(self.mixture_plan()) if self.game.tree else None
+
+    def revise_round(self) -> None:
+        """Brings the last round's summary up to date, after a user has changed the population."""
+        if rounds := self.record.rounds:
+            self.record.rounds = [
+                *rounds[:-1],
+                self._summary(self.round, rounds[-1].exploitability),
+            ]
+
+    def _summary(self, number: int, gained: float) -> RoundSummary:
+        value = gained if (exact := self.nash_conv()) is None else exact
+        return RoundSummary(round=number, policies=len(self.members), exploitability=value)
+
     def end_round(self, gained: float) -> None:
         """Records the round. In a sampled game, `gained` stands in for the exploitability."""
-        value = self.game.tree.nash_conv(self.mixture_plan()) if self.game.tree else gained
-        ended = RoundSummary(round=self.round + 1, policies=len(self.members), exploitability=value)
-        rounds = self.record.rounds
+        ended, rounds = self._summary(self.round + 1, gained), self.record.rounds
         self.record.rounds = [*(rounds[::2] if len(rounds) >= _MAX_ROUNDS else rounds), ended]

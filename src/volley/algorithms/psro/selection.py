@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from volley.algorithms.psro.config import SelectionConfig
-from volley.algorithms.psro.population import BY_HAND, Member, Population
+from volley.algorithms.psro.population import Member, Population
 from volley.plugin import Array
 
 _UNIT_NODES = 1000  # A syntax tree of this size has a complexity of 1.
@@ -88,5 +88,5 @@ def to_retire(population: Population, side: int) -> list[str]:
     def priority(member: Member) -> tuple[bool, int, float]:
         return member.name in special, member.used, member.weight
 
-    retirable = [member for member in others if not member.origin.startswith(BY_HAND)]
+    retirable = [member for member in others if not member.by_hand]
     return [member.name for member in sorted(retirable, key=priority)[:excess]]

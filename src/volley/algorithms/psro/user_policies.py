@@ -1,13 +1,14 @@
-"""Adds a user's policy to a live or stopped run, by sending a request to its learner."""
+"""Adds a user's policy to a live or stopped run, or removes it, by a request to its learner."""
 
 import math
 from collections.abc import Mapping
 
-from volley.algorithms.psro.learner import Verdict
+from volley.algorithms.psro.edits import Edit, Removal, Verdict
 from volley.algorithms.psro.policy_files import split_heading
 from volley.algorithms.psro.policy_loader import check_policy
 from volley.algorithms.psro.population import BY_HAND, Population, Proposal
 from volley.algorithms.psro.programs.blend import format_blend
+from volley.algorithms.psro.programs.spelling import check_spelling
 from volley.errors import BadInput
 from volley.store.run import RunFolder
 from volley.training.learner_requests import ask_learner
@@ -27,13 +28,18 @@ def from_source(population: Population, text: str, *, side: str = "", parent: st
     The heading of a file from the run's `policies/` gives the default side and parent.
     """
     source, edited, own_side = split_heading(text)
-    index = population.find(parent).side if parent else find_side(population, side or own_side)
-    if problem := check_policy(population.config, index, source):
+    index = find_side(population, side or own_side)
+    if problem := _check(population, index, source):
         # The user needs the line numbers of the whole file, heading included.
-        in_file = check_policy(population.config, index, text)
+        in_file = _check(population, index, text)
         raise BadInput(f"That is not a policy: {in_file or problem}.")
     source = source.rstrip() + "\n"
     return Proposal(side=index, source=source, origin=BY_HAND, parent=parent or edited)
+
+
+def _check(population: Population, side: int, source: str) -> str:
+    problem = check_policy(population.config, side, source)
+    return problem or check_spelling(population.game.sides[side], source)
 
 
 def from_blend(population: Population, shares: Mapping[str, float]) -> Proposal:
@@ -48,13 +54,23 @@ def from_blend(population: Population, shares: Mapping[str, float]) -> Proposal:
     return Proposal(side=members[0].side, source=format_blend(parts), origin=BY_HAND, parent=parent)
 
 
-def submit(run: RunFolder, proposal: Proposal, *, seconds: float = math.inf) -> Verdict | None:
-    """Has the learner score a proposal into the population, and returns its verdict.
+def removal(population: Population, name: str) -> Removal:
+    """Returns the request to remove a policy, which must be one that a user added."""
+    if not (member := population.find(name)).by_hand:
+        raise BadInput(
+            f"{member.name} comes from {member.origin}. Only a policy that was added by hand can "
+            "be removed."
+        )
+    return Removal(remove=member.name)
+
+
+def submit(run: RunFolder, edit: Edit, *, seconds: float = math.inf) -> Verdict | None:
+    """Has the learner carry out an edit, and returns its verdict.
 
     Returns None if that takes longer than `seconds`, and raises `BadInput` if the policy is
     refused.
     """
-    if (answer := ask_learner(run, proposal.model_dump_json().encode(), seconds=seconds)) is None:
+    if (answer := ask_learner(run, edit.model_dump_json().encode(), seconds=seconds)) is None:
         return None
     if (verdict := Verdict.model_validate_json(answer)).problem:
         raise BadInput(verdict.problem)

@@ -19,6 +19,8 @@ pytestmark = pytest.mark.usefixtures("no_sandbox")
         (["blend", "p0:-1", "p1"], "above 0"),
         (["add", "absent.py"], "No such file"),
         (["add", "os.py"], "line 1: `import os` is not allowed"),
+        (["add", "slip.py"], "line 3: 'crad' is not a field. The nearest is 'card'"),
+        (["remove", "p0"], "Only a policy that was added by hand"),
         (["add", "code.py"], "sudo apt install bubblewrap"),
     ],
 )
@@ -28,6 +30,7 @@ def test_bad_input_gets_one_message_and_changes_nothing(
     monkeypatch.chdir(tmp_path)
     (tmp_path / "os.py").write_text("import os\n" + MINE)
     (tmp_path / "code.py").write_text("def act(obs):\n    return obs.legal[0]\n")
+    (tmp_path / "slip.py").write_text(MINE.replace("card", "crad"))
     before = load_population(run).record
     code, _, err = command("psro", arguments[0], run, *arguments[1:])
     assert (code, message in err) == (2, True), err

@@ -7,7 +7,7 @@ import numpy as np
 
 from volley.algorithms.psro.matches import Recorder, probes
 from volley.algorithms.psro.policy_loader import PolicyLoader
-from volley.algorithms.psro.population import Member, Population
+from volley.algorithms.psro.population import Member, Population, Program
 from volley.algorithms.psro.programs.outline import outline
 from volley.algorithms.psro.programs.player import CRASHED
 from volley.algorithms.psro.spaces import LEGAL, Observation, SideSpec, Value
@@ -65,18 +65,18 @@ def rule_usage(
 
 
 def decision(
-    population: Population, member: Member, observation: Observation, *, above: int = 0
+    population: Population, program: Program, observation: Observation, *, above: int = 0
 ) -> Decision:
-    """Returns a member's decision as the first of a match, when it has nothing to remember."""
-    side = population.game.sides[member.side]
+    """Returns a program's decision as the first of a match, when it has nothing to remember."""
+    side = population.game.sides[program.side]
     try:
         row = side.encode(observation)
     except ValueError as error:
         raise BadInput(f"{error}.") from None
     with PolicyLoader(population.config, np.random.default_rng(0), trace=True) as loader:
-        player = loader.player(member.side, member.source)
+        player = loader.player(program.side, program.source)
         (probs,), (rule,) = player.decide(np.array([row], float).T)
-    clauses = outline(member.source)
+    clauses = outline(program.source)
     return Decision(
         observation=side.decode(row),
         probabilities={a: p for a, p in zip(side.actions, probs.tolist(), strict=True) if p},

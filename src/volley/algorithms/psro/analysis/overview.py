@@ -56,6 +56,7 @@ class Overview:
     solver: str
     rounds: list[RoundSummary]
     sides: list[SideOverview]
+    nash_conv: float | None  # That of the present mixture, in an exact game.
 
 
 def load_population(run: RunFolder) -> Population:
@@ -98,7 +99,8 @@ def overview(population: Population, *, max_size: int | None = None) -> Overview
         ordered = [policies[index] for index in orders[side]]
         sides.append(SideOverview(spec.name, ordered, payoffs, clusters(population, side)))
     solver, rounds = population.config.loop.solver, population.record.rounds
-    return Overview(game.name, bool(game.tree), made_by(population), solver, rounds, sides)
+    origins, nash_conv = made_by(population), population.nash_conv()
+    return Overview(game.name, bool(game.tree), origins, solver, rounds, sides, nash_conv)
 
 
 def summarise_policies(population: Population, side: int) -> list[PolicySummary]:

@@ -1,4 +1,4 @@
-"""Defines the commands that add a policy to a run: `add`, `edit` and `blend`."""
+"""Defines the commands that change a run's population: `add`, `edit`, `blend` and `remove`."""
 
 import os
 import shlex
@@ -18,29 +18,42 @@ from volley.store.files import write_atomically
 from volley.store.run import RunFolder
 
 if TYPE_CHECKING:
+    from volley.algorithms.psro.edits import Edit, Verdict
     from volley.algorithms.psro.population import Proposal
 
 commands = Typer()
 
 
-def _submit(folder: Path, proposal: "Proposal", *, as_json: bool) -> None:
-    """Has the run's learner score a proposal, and prints the new member's score and weight."""
-    from volley.algorithms.psro.analysis.overview import load_population, summarise_policies
+def _carry_out(run: RunFolder, edit: "Edit", doing: str) -> "Verdict":
+    """Waits for the run's learner to carry out an edit."""
     from volley.algorithms.psro.user_policies import submit
     from volley.telemetry.status import read_status
 
-    if read_status(run := RunFolder(folder)).paused:
-        raise BadInput(f"{run} is paused, and cannot score a policy. Resume it, or stop it.")
-    print("Scoring it. A run that is training ends its round first.", file=sys.stderr)
-    verdict = submit(run, proposal)
+    if read_status(run).paused:
+        raise BadInput(f"{run} is paused, and its population cannot change. Resume it, or stop it.")
+    print(f"{doing} it. A run that is training ends its round first.", file=sys.stderr)
+    verdict = submit(run, edit)
     assert verdict
-    policies = summarise_policies(load_population(run), proposal.side)
-    policy = next(each for each in policies if each.name == verdict.name)
+    return verdict
+
+
+def _submit(folder: Path, proposal: "Proposal", *, as_json: bool) -> None:
+    """Has a proposal scored, and prints the new member's score, weight and gain on its parent."""
+    from volley.algorithms.psro.analysis.overview import load_population, summarise_policies
+
+    verdict = _carry_out(run := RunFolder(folder), proposal, "Scoring")
+    population = load_population(run)
+    policy = next(
+        p for p in summarise_policies(population, proposal.side) if p.name == verdict.name
+    )
     opening = "That program is already there as" if verdict.known else "Added"
     score = f"it scores {with_error(policy.score, policy.score_error)} against the mixture"
     text = f"{opening} {policy.name}: {score}, and has weight {policy.weight:.3f}."
-    flags = f" The audit flags it: {', '.join(policy.flags)}." * bool(policy.flags)
-    print_result({**vars(policy), "added": not verdict.known}, text + flags, as_json=as_json)
+    text += f" The audit flags it: {', '.join(policy.flags)}." * bool(policy.flags)
+    if comparison := population.find(policy.name).comparison:
+        text += f"\n{comparison.summary()}"
+    result = {**vars(policy), "added": not verdict.known, "comparison": comparison}
+    print_result(result, text, as_json=as_json)
 
 
 @commands.command()
@@ -65,6 +78,7 @@ def edit(run: RunPath, name: PolicyName, trust: Trust = False, as_json: Json = F
 
     population = open_population(run, trust)
     member = population.find(name)
+    side = population.game.sides[member.side].name
     if not (copy := run / "policies" / f"{member.name}-edit.py").exists():
         try:
             copy.parent.mkdir(exist_ok=True)
@@ -78,7 +92,7 @@ def edit(run: RunPath, name: PolicyName, trust: Trust = False, as_json: Json = F
         advice = "Set EDITOR, or use `volley psro add`."
         raise BadInput(f"The editor {editor!r} failed. {advice}") from None
     try:
-        proposal = from_source(population, read_source(copy), parent=member.name)
+        proposal = from_source(population, read_source(copy), side=side, parent=member.name)
         _submit(run, proposal, as_json=as_json)
     except BadInput as error:
         raise BadInput(f"{error} Your edit is kept in {copy}, and `edit` reopens it.") from None
@@ -105,3 +119,16 @@ def blend(
         except ValueError:
             raise BadInput(f"{part}: write a name and its share, such as {name}:0.7.") from None
     _submit(run, from_blend(open_population(run, trust), shares), as_json=as_json)
+
+
+@commands.command()
+def remove(run: RunPath, name: PolicyName, trust: Trust = False, as_json: Json = False) -> None:
+    """Take a policy that you added out of the population."""
+    from volley.algorithms.psro.edits import removed_file
+    from volley.algorithms.psro.user_policies import removal
+
+    name = _carry_out(RunFolder(run), removal(open_population(run, trust), name), "Removing").name
+    kept, nash_conv = removed_file(run, name), open_population(run, trust).nash_conv()
+    text = f"Removed {name}. Its program is kept in {kept}."
+    text += "" if nash_conv is None else f" nash_conv is now {nash_conv:z.4f}."
+    print_result({"name": name, "file": kept, "nash_conv": nash_conv}, text, as_json=as_json)

@@ -27,6 +27,7 @@ class Player:
     """Plays one seat in a batch of matches."""
 
     error = ""  # The reason for its first failure, if it knows one.
+    misspelt = ""  # Describes the first name that it returned which is not an action.
 
     def decide(self, obs: Array, matches: Array | None = None, agent: int = 0) -> Decisions:
         """Returns its decision on each observation.

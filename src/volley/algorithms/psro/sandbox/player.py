@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from volley.algorithms.psro.games.base import Game
 from volley.algorithms.psro.programs.outline import outline
 from volley.algorithms.psro.programs.player import CRASHED, Decisions, Player, legal_probs
+from volley.algorithms.psro.programs.spelling import not_one_of
 from volley.algorithms.psro.sandbox.pool import SandboxProcess, Stopped
 from volley.plugin import Array
 
@@ -53,6 +54,8 @@ class SandboxPlayer(Player):
                 continue
             rules[row] = self._rules.get(note, len(self._rules))
             probs = {choice: 1} if isinstance(choice, str) else choice
+            if not self.misspelt and (unknown := probs.keys() - side.actions):
+                self.misspelt = not_one_of(min(unknown)[:80], side.actions, "an action")
             legal = observations[row]["legal"]
             valid = all(0 <= share < 1e100 for share in probs.values())
             if valid and any(probs.get(action) for action in legal):

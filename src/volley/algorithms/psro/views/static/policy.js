@@ -1,135 +1,99 @@
-// The panel for one policy. It edits and blends the program, shows how often each rule fires, and
-// shows the policy's decision for any observation.
+// The panel for one policy. It edits, blends and removes it, and shows how often each rule fires.
 
 import { html, offer, put } from "/shell/dom.js";
-import { percent, short, whole } from "/shell/format.js";
-
-export const signed = (value) => {
-  const rounded = Math.abs(value) < 5e-4 ? 0 : Number(value.toFixed(3));
-  return `${rounded > 0 ? "+" : ""}${short(rounded)}`;
-};
-
-export const card = (heading, ...children) =>
-  html("section", { class: "card stack" }, html("h3", {}, heading), children);
-
-export function table(headings, rows) {
-  const cells = headings.map((heading) => html("th", {}, heading));
-  return html("div", { class: "scroll" }, html("table", {}, html("tr", {}, cells), rows));
-}
-
-export const cell = (content) => html("td", {}, content);
-export const wideCell = (text) => html("td", { class: "words" }, text);
-/** Returns a cell whose background is a bar that fills `share` of its width. */
-export const barCell = (share, text) =>
-  html("td", { class: "bar", style: `--share: ${share}` }, text);
-
-const note = (text) => html("p", { class: "muted" }, text);
-const errorNote = (error) => html("p", { class: "problem" }, error.message);
-
-function decisionText({ probabilities, line, error }) {
-  if (error) return `fails: ${error}`;
-  const parts = Object.entries(probabilities).map(([action, p]) => `${action} ${percent(p)}`);
-  return parts.join(", ") + (line ? ` (line ${line})` : "");
-}
-
-/** Returns the input for one field of an observation. It calls `change(name, value)`. */
-function fieldInput({ name, meaning, values, whole: integer }, value, change) {
-  const option = (each) => html("option", { selected: each === value }, JSON.stringify(each));
-  const choose = ({ target }) => change(name, values[target.selectedIndex]);
-  const type = ({ target }) => change(name, target.valueAsNumber);
-  const input = values.length
-    ? html("select", { onchange: choose }, values.map(option))
-    : html("input", { type: "number", step: integer ? 1 : "any", value, onchange: type });
-  return html("label", { title: meaning }, name, input);
-}
+import { whole } from "/shell/format.js";
+import { CodeEditor } from "./code_editor.js";
+import { barCell, button, card, cell, errorNote, note, table, wideCell } from "./parts.js";
+import { WhatIf } from "./what_if.js";
 
 export class PolicyPanel {
   name = "";
   element = html("div", { class: "stack" });
   #ask;
-  #onAdded;
-  #drafts = new Map(); // Unsaved edits are kept while the user looks at another policy.
+  #drafts;
+  #editList;
+  #onchange;
 
-  /** `ask` calls a handler on the server. `onAdded` is called with each new policy's name. */
-  constructor(ask, onAdded) {
-    this.#ask = ask;
-    this.#onAdded = onAdded;
+  /** `editList` is shown under the editor, and `onchange` is given the notice of each edit. */
+  constructor(ask, drafts, editList, onchange) {
+    [this.#ask, this.#drafts, this.#editList, this.#onchange] = [ask, drafts, editList, onchange];
   }
 
-  /** Shows a policy. `peers` are the policies of its side, which it can be blended with. */
-  async show(name, peers) {
+  /** Shows a policy, which may have left the population if it has a draft. */
+  async show(name, sides) {
     this.name = name;
+    const side = sides.find(({ policies }) => policies.some((policy) => policy.name === name));
     try {
-      const policy = await this.#ask("policy", { name });
+      const kept = !side && this.#drafts.get(name)?.policy;
+      const policy = kept || (await this.#ask("policy", { name }));
       if (this.name !== name) return;
-      const editor = this.#editor(policy.member, peers);
-      put(this.element, editor, this.#whatIf(policy), this.#rules(name));
+      const text = this.#drafts.get(name)?.text ?? policy.member.source;
+      const whatIf = new WhatIf(this.#ask, policy, text);
+      const editor = this.#editor(policy, text, side?.policies ?? [], whatIf);
+      const rules = kept ? note(`${name} has left the population.`) : this.#rules(name);
+      put(this.element, editor, this.#editList, whatIf.element, rules);
     } catch (error) {
       put(this.element, errorNote(error));
     }
   }
 
-  #editor({ name, source, origin, round, audit }, peers) {
-    const oninput = () => this.#drafts.set(name, code.value);
-    const text = this.#drafts.get(name) ?? source;
-    const code = html("textarea", { "aria-label": "Program", spellcheck: "false", oninput }, text);
+  #editor(policy, text, peers, whatIf) {
+    const { name, source, origin, round, audit } = policy.member;
+    const outcome = html("div", { role: "status" });
+    let problem = this.#drafts.get(name)?.problem ?? "";
+
+    const keep = () => {
+      revert.disabled = code.value === source;
+      this.#drafts.set(name, revert.disabled ? null : { policy, text: code.value, problem });
+    };
+    const report = (message) => {
+      problem = message;
+      put(outcome, html("p", { class: "problem" }, problem || null));
+      code.markLine(Number(problem.match(/\bline (\d+)/)?.[1]));
+      keep();
+    };
+    const code = new CodeEditor(text, () => {
+      keep();
+      whatIf.setSource(code.value);
+    });
+    const revert = button("Revert", () => {
+      code.replace(source);
+      report("");
+    });
+
+    const submit = async (handler, values) => {
+      buttons.disabled = true;
+      put(outcome, note(handler === "remove" ? "Removing it…" : "Scoring it…"));
+      const refusal = (error) => ({ state: "refused", text: error.message });
+      const notice = await this.#ask(handler, values).catch(refusal);
+      buttons.disabled = false;
+      report(notice.state === "refused" ? notice.text : "");
+      if (notice.state !== "refused") await this.#onchange(notice);
+    };
     const other = html("select", { "aria-label": "Other policy" });
     const others = peers.filter((peer) => peer.name !== name).map((peer) => [peer.name, peer.name]);
     offer(other, others);
     const share = html("input", { "aria-label": "Share", type: "number", value: 50 });
-    const outcome = html("div", { role: "status" });
-
-    const submit = async (handler, values) => {
-      put(outcome, note("Scoring it…"));
-      try {
-        const verdict = await this.#ask(handler, values);
-        if (!verdict) put(outcome, note("It is still being scored. Press again for the verdict."));
-        else if (verdict.known) put(outcome, note(`That program is already ${verdict.name}.`));
-        else {
-          if (handler === "add") this.#drafts.delete(name);
-          await this.#onAdded(verdict.name);
-        }
-      } catch (error) {
-        put(outcome, errorNote(error));
-      }
-    };
-    const add = () => submit("add", { source: code.value, parent: name });
+    const add = () => submit("add", { side: policy.side, source: code.value, parent: name });
     const blend = () => submit("blend", { name, other: other.value, share: share.value / 100 });
-    const addButton = html("button", { class: "primary", onclick: add }, "Score as a new policy");
-    const blendButton = html("button", { onclick: blend, disabled: !others.length }, "Blend with");
-    const row = html("div", { class: "controls" }, addButton, blendButton, share, "% of", other);
-    const problem = html("p", { class: "problem" }, audit.error);
-    return card(`${name}: ${origin}, round ${round}`, problem, code, row, outcome);
-  }
-
-  #whatIf({ member, fields, actions, observation }) {
-    const answer = html("div", { class: "answer" });
-    let [previous, lastRequest] = [null, 0];
-    const change = async (field, value) => {
-      if (field) observation[field] = value;
-      const request = ++lastRequest;
-      try {
-        const decision = await this.#ask("decide", { name: member.name, observation });
-        if (request !== lastRequest) return;
-        const before = previous && note(`Before ${field} changed: ${decisionText(previous)}`);
-        put(answer, html("b", {}, decisionText(decision)), before);
-        previous = decision;
-      } catch (error) {
-        put(answer, errorNote(error));
-      }
-    };
-    const checkbox = (action) => {
-      const onchange = ({ target }) => {
-        const rest = observation.legal.filter((each) => each !== action);
-        change("legal", target.checked ? [...rest, action] : rest);
-      };
-      const checked = observation.legal.includes(action);
-      return html("label", {}, html("input", { type: "checkbox", checked, onchange }), action);
-    };
-    change();
-    const inputs = fields.map((field) => fieldInput(field, observation[field.name], change));
-    const legal = html("div", { class: "controls" }, "Legal:", actions.map(checkbox));
-    return card("What if", html("div", { class: "fields" }, inputs), legal, answer);
+    const buttons = html(
+      "fieldset",
+      { class: "controls" },
+      button("Score as a new policy", add, { class: "primary" }),
+      revert,
+      policy.removable && button("Remove", () => submit("remove", { name })),
+      others.length > 0 &&
+        html("div", { class: "controls" }, button("Blend with", blend), share, "% of", other),
+    );
+    report(problem);
+    return card(
+      `${name}: ${origin}, round ${round}`,
+      policy.comparison && html("p", { class: "comparison" }, policy.comparison),
+      html("p", { class: "problem" }, audit.error || null),
+      code.element,
+      outcome,
+      buttons,
+    );
   }
 
   #rules(name) {
@@ -144,6 +108,6 @@ export class PolicyPanel {
       put(list, note(counted), table(["Line", "Fired", "Rule"], rules.map(row)));
     };
     this.#ask("rules", { name }).then(show, (error) => put(list, errorNote(error)));
-    return card("Rules", list);
+    return card(`Rules of ${name}`, list);
   }
 }

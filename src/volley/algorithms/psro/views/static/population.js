@@ -2,108 +2,128 @@
 
 import { Chart } from "/shell/chart.js";
 import { html, put, stylesheet } from "/shell/dom.js";
-import { percent, runColor, whole } from "/shell/format.js";
-import { PolicyPanel, barCell, card, cell, signed, table, wideCell } from "./policy.js";
+import { runColor, whole } from "/shell/format.js";
+import { Drafts } from "./drafts.js";
+import { EditList } from "./edits.js";
+import { PolicyPanel } from "./policy.js";
+import { sideCards } from "./side_cards.js";
+
+await stylesheet(import.meta.resolve("./population.css"));
 
 const REFRESH_MS = 5000;
+const WAITING_MS = 1500; // It refreshes sooner while an edit waits.
 
-const withError = (mean, error) => signed(mean) + (error ? ` ± ${error.toPrecision(2)}` : "");
+class Population {
+  #page;
+  #ask;
+  #memory; // The key under which the selected policy outlasts a reload.
+  #drafts;
+  #panel;
+  #overview = null;
+  #notices = []; // The server's: edits that wait, and verdicts that came later.
+  #verdict = null; // That of the last edit, if it came at once.
+  #timer = null;
+  #latestRefresh = null; // This token identifies the last request for the population.
+  #summary = html("p", { class: "muted summary" });
+  #problem = html("p", { class: "problem" });
+  #chart = new Chart({ title: "Exploitability by round", fromZero: true });
+  #sides = html("div", { class: "stack" });
+  #edits = new EditList(
+    (name) => this.#select(name),
+    (notice) => this.#dismiss(notice),
+  );
 
-function mixtureTable(side, selected, select) {
-  const maxWeight = side.policies[0].weight;
-  const row = ({ name, weight, score, score_error: error, lines, parent, origin, flags }) => {
-    const button = html("button", { onclick: () => select(name) }, name);
-    const bar = barCell(weight / maxWeight, weight.toFixed(3));
-    const rest = [withError(score, error), lines, parent, origin, flags.join(", ")].map(cell);
-    return html("tr", { "aria-selected": `${name === selected}` }, cell(button), bar, rest);
-  };
-  const headings = ["Policy", "Weight", "Score", "Lines", "Parent", "Origin", "Audit"];
-  return table(headings, side.policies.map(row));
-}
-
-/** Returns the payoff matrix as a heat map, coloured by each payoff's distance from the mean. */
-function heatMap({ rows, columns, means, errors, counts }, exact, select) {
-  const all = means.flat();
-  const centre = all.reduce((sum, mean) => sum + mean) / all.length;
-  const range = Math.max(...all.map((mean) => Math.abs(mean - centre))) || 1;
-  const square = (mean, i, j) => {
-    const how = exact ? "exactly" : `in ${whole(counts[i][j])} matches`;
-    const title = `${rows[i]} gets ${withError(mean, errors[i][j])} against ${columns[j]}, ${how}`;
-    const strength = percent(0.8 * Math.sqrt(Math.abs(mean - centre) / range));
-    const tone = mean > centre ? "--accent" : "--warning";
-    const style = `--tone: var(${tone}); --strength: ${strength}`;
-    return html("td", { title, style }, columns.length <= 10 && signed(mean));
-  };
-  const row = (name, i) => {
-    const squares = means[i].map((mean, j) => square(mean, i, j));
-    return html("tr", { onclick: () => select(name) }, html("th", {}, name), squares);
-  };
-  const headings = ["", ...columns].map((name) => html("th", {}, html("span", {}, name)));
-  return html("table", { class: "matrix" }, html("tr", {}, headings), rows.map(row));
-}
-
-function clusterTable(side) {
-  const row = ({ weight, policies, label }) => {
-    const cells = [barCell(weight, weight.toFixed(3)), cell(policies.length), wideCell(label)];
-    return html("tr", { title: policies.join(" ") }, cells);
-  };
-  return table(["Weight", "Policies", "Behaviour"], side.clusters.map(row));
-}
-
-export async function mount(page, { ask }) {
-  await stylesheet(new URL("population.css", import.meta.url));
-  const summary = html("p", { class: "muted" });
-  const problem = html("p", { class: "problem" });
-  const chart = new Chart({ title: "Exploitability by round", fromZero: true });
-  const sides = html("div", { class: "stack" });
-  const panel = new PolicyPanel(ask, async (name) => {
-    await refresh();
-    await select(name);
-  });
-  let overview = null;
-
-  function draw() {
-    const { game, exact, made_by: madeBy, solver, rounds } = overview;
-    const measure = exact ? "the exact nash_conv" : "what each round's best policies gained";
-    put(summary, `${game}, ${solver} solver. Policies: ${madeBy}. The chart shows ${measure}.`);
-    const [x, y] = ["round", "exploitability"].map((key) => rounds.map((round) => round[key]));
-    chart.draw([{ name: game, color: runColor(0), x, y }], { format: whole });
-    const scrolled = [...sides.querySelectorAll(".scroll")].map((box) => box.scrollTop);
-    const cards = (side) => [
-      card(`The ${side.name}'s mixture`, mixtureTable(side, panel.name, select)),
-      card("Clusters of similar behaviour", clusterTable(side)),
-      card("Payoffs of rows against columns: blue is more", heatMap(side.payoffs, exact, select)),
-    ];
-    put(sides, overview.sides.map(cards));
-    sides.querySelectorAll(".scroll").forEach((box, at) => (box.scrollTop = scrolled[at] ?? 0));
+  constructor(page, { id, ask }) {
+    [this.#page, this.#ask, this.#memory] = [page, ask, `volley/${id}/policy`];
+    this.#drafts = new Drafts(id, () => this.#drawEdits());
+    this.#panel = new PolicyPanel(ask, this.#drafts, this.#edits.element, (notice) =>
+      this.#afterEdit(notice),
+    );
+    const overview = [this.#problem, this.#summary, this.#chart.element, this.#sides];
+    const left = html("div", { class: "stack" }, overview);
+    put(page, html("div", { class: "population" }, left, this.#panel.element));
+    this.#refresh();
   }
 
-  async function select(name) {
-    const side = overview.sides.find(({ policies }) => policies.some((p) => p.name === name));
-    const shown = panel.show(name, side?.policies ?? []);
-    draw();
-    await shown;
+  async #refresh() {
+    clearTimeout(this.#timer);
+    const refresh = (this.#latestRefresh = Symbol());
+    if (!this.#overview || (this.#page.isConnected && !document.hidden)) {
+      const fresh = await this.#ask("population").catch((error) => error);
+      if (refresh !== this.#latestRefresh) return;
+      put(this.#problem, fresh.message);
+      if (fresh.sides) this.#receive(fresh);
+    }
+    const waiting = this.#notices.some(({ state }) => state === "waiting");
+    this.#timer = setTimeout(() => this.#refresh(), waiting ? WAITING_MS : REFRESH_MS);
   }
 
-  async function refresh() {
+  #receive({ edits, ...overview }) {
+    this.#notices = edits;
+    for (const { name, source } of edits) if (name) this.#drafts.forget(source);
+    this.#drawEdits();
+    if (JSON.stringify(overview) === JSON.stringify(this.#overview)) return;
+    this.#overview = overview;
+    if (this.#panel.name) this.#draw();
+    else this.#select(sessionStorage.getItem(this.#memory));
+  }
+
+  async #afterEdit(notice) {
+    this.#verdict = notice.state === "done" ? notice : null;
+    if (notice.name) this.#drafts.forget(notice.source);
+    await this.#refresh();
+    if (this.#verdict) this.#select(notice.name || this.#panel.name);
+  }
+
+  async #dismiss({ ticket }) {
     try {
-      const fresh = await ask("population");
-      put(problem);
-      if (JSON.stringify(fresh) === JSON.stringify(overview)) return;
-      overview = fresh;
-      if (panel.name) draw();
-      else select(overview.sides[0].policies[0].name);
+      if (ticket) await this.#ask("dismiss", { ticket });
+      else this.#verdict = null;
+      await this.#refresh();
     } catch (error) {
-      put(problem, error.message);
+      put(this.#problem, error.message);
     }
   }
 
-  async function poll() {
-    if (!overview || (page.isConnected && !document.hidden)) await refresh();
-    setTimeout(poll, REFRESH_MS);
+  /** Shows a policy, or the heaviest one if that has gone and has no draft. */
+  #select(wanted) {
+    const { sides } = this.#overview;
+    const names = sides.flatMap(({ policies }) => policies.map(({ name }) => name));
+    const name = names.includes(wanted) || this.#drafts.get(wanted) ? wanted : names[0];
+    sessionStorage.setItem(this.#memory, name);
+    this.#panel.show(name, sides);
+    this.#draw();
   }
 
-  const left = html("div", { class: "stack" }, problem, summary, chart.element, sides);
-  put(page, html("div", { class: "population" }, left, panel.element));
-  await poll();
+  #drawEdits() {
+    this.#edits.show([this.#verdict, ...this.#notices].filter(Boolean), this.#drafts.names);
+  }
+
+  #draw() {
+    const { game, exact, made_by: madeBy, solver, rounds, sides, nash_conv: now } = this.#overview;
+    const measure = exact
+      ? `the exact nash_conv, which is now ${Math.abs(now).toFixed(4)}`
+      : "what each round's best policies gained";
+    put(
+      this.#summary,
+      `${game}, ${solver} solver. Policies: ${madeBy}. The chart shows ${measure}.`,
+    );
+    const [x, y] = ["round", "exploitability"].map((key) => rounds.map((round) => round[key]));
+    this.#chart.draw([{ name: game, color: runColor(0), x, y }], { format: whole });
+    const boxes = () => [...this.#sides.querySelectorAll(".scroll")];
+    const scrolled = boxes().map(({ scrollLeft, scrollTop }) => [scrollLeft, scrollTop]);
+    const select = (name) => {
+      this.#select(name);
+      this.#panel.element.scrollIntoView({ block: "nearest" });
+    };
+    put(
+      this.#sides,
+      sides.map((side) => sideCards(side, exact, this.#panel.name, select)),
+    );
+    boxes().forEach((box, at) => box.scrollTo(...(scrolled[at] ?? [0, 0])));
+  }
+}
+
+export function mount(page, shell) {
+  new Population(page, shell);
 }

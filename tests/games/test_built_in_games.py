@@ -61,6 +61,11 @@ def test_the_shortest_game_of_othello_is_read_in_its_usual_notation():
     assert np.bincount(np.ravel(rules.grid(end))).tolist() == [51, 13]
 
 
+@pytest.mark.parametrize("game", ["F5d6C3", "1.f5 d6\r2.c3", "1) f5\n2) d6\n3) c3"])
+def test_othello_is_read_from_a_transcript_and_from_a_numbered_list(game):
+    assert load_game("othello").read_moves(game) == [(37,), (43,), (18,)]
+
+
 def test_a_forced_pass_may_be_written_or_left_out():
     rules, rng, moves = load_game("othello"), random.Random(3), []
     while "pass" not in moves[:-1]:
@@ -70,7 +75,17 @@ def test_a_forced_pass_may_be_written_or_left_out():
 
 
 @pytest.mark.parametrize(
-    "game", ["4453", "4 4 5 3", "\ufeff# A game.\r\n4,4,5,3\r\n", [4, 4, 5, 3]]
+    "game",
+    [
+        "4453",
+        "4 4 5 3",
+        "\ufeff# A game.\r\n4,4,5,3\r\n",
+        [4, 4, 5, 3],
+        "1. 4 4 2. 5 3 # so far",
+        "```text\n\x1b[32m44\x1b[0m53\n```",
+        '"4","4","5","3"',
+        "\uff14\uff14\u200b53",
+    ],
 )
 def test_a_game_is_read_however_its_moves_are_set_out(game):
     assert load_game("connect4").read_moves(game) == [(3,), (3,), (4,), (2,)]
@@ -80,6 +95,7 @@ def test_a_game_is_read_however_its_moves_are_set_out(game):
     ("moves", "message"),
     [
         ("1111111", "Move 7, '1', is illegal: the legal moves are 2, 3, 4, 5, 6, 7."),
+        ("4 4 5 3.", "Move 5, '.', is illegal"),
         ("12121211", "Move 8, '1', is illegal: the game is over."),
     ],
 )

@@ -1,5 +1,6 @@
 """Checks the handlers behind the Play and Review tabs, for games other than Amazons."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from board_runs import MARKUP, OTHELLO_PASS, ask, board_run
 from sample_games import self_play
 from volley.errors import BadInput
 from volley.games import catalog
+from volley.games.views.grid import grid_layout
 from volley.store.replay_log import ReplayLog
+from volley.store.run import RunFolder
 from volley.web.views import views_of
 
 RELAY = "board_runs:Relay"
@@ -123,8 +126,48 @@ def test_the_games_of_a_saved_match_are_listed_one_by_one(run_of, tmp_path, comm
     [("# nothing\n", "no moves"), ("44\n9", "^Move 3, '9'"), ("44\n# next\n49", "^Game 2: Move 2")],
 )
 def test_a_bad_record_names_its_game_and_move(run_of, text, cause):
-    with pytest.raises(BadInput, match=cause):
-        ask(run_of("connect4"), "records", text=text)
+    assert re.search(cause, ask(run_of("connect4"), "records", text=text))
+
+
+def test_a_saved_game_outlasts_a_move_of_its_run_and_downloads_as_it_was_pasted(tmp_path):
+    run = board_run(tmp_path / "run", "connect4")
+    (game,) = ask(run, "records", text="# A note\n4453")
+    assert ask(run, "save_game", game_id="a", game=game | {"id": "a", "changed": 1}) == ""
+    moved = RunFolder(run.path.rename(tmp_path / "moved"))
+    (saved,) = ask(moved, "saved_games")
+    assert ask(moved, "download", game=saved)["text"] == "# Pasted 1. A note\n4 4 5 3\n"
+    with pytest.raises(BadInput, match="game_id"):
+        ask(moved, "save_game", game_id="../a", game=None)
+
+
+def test_a_page_that_was_left_open_cannot_undo_another_pages_moves(run_of):
+    def save(changed, moves, known):
+        game = {"id": "a", "changed": changed, "label": "", "moves": moves}
+        ask(run, "save_game", game_id="a", game=game, known=known)
+        return sorted(game["moves"] for game in ask(run, "saved_games"))
+
+    run = run_of("gomoku5")
+    assert save(1, [[0], [1]], known=0) == [[[0], [1]]]
+    assert save(2, [[0], [2]], known=1) == [[[0], [2]]]
+    assert save(3, [[0], [1], [3]], known=1) == [[[0], [1], [3]], [[0], [2]]]
+
+
+def test_a_game_that_cannot_be_saved_says_why(run_of, monkeypatch, tmp_path):
+    run, game = run_of("connect4"), {"id": "a", "changed": 1, "label": "", "moves": []}
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
+    assert "cannot be written" in ask(run, "save_game", game_id="a", game=game)
+    assert ask(run, "saved_games") == []
+
+
+@pytest.mark.parametrize(
+    ("grid", "side"), [([[2, 0], [0, 1]], 0), ([[1, 0], [0, 2]], 1), ([[1, 2], [2, 1]], None)]
+)
+def test_a_grid_has_a_bottom_side_only_if_the_sides_start_at_different_ends(
+    grid, side, monkeypatch
+):
+    monkeypatch.setattr(rules := catalog.load_game("othello"), "grid", lambda position: grid)
+    assert grid_layout(rules).bottom_side == side
 
 
 def test_self_play_games_are_listed_and_can_be_replayed(run_of):
@@ -148,6 +191,8 @@ def test_a_run_that_is_not_trusted_has_the_tabs_but_loads_no_game(run_of, monkey
         "self_play": {},
         "game": {"moves": []},
         "records": {"text": "0"},
+        "download": {"game": {"label": "", "moves": [], "note": ""}},
+        "judge": {"moves": [[0]], "player": "mcts"},
         "analyze": {"moves": [], "player": "mcts"},
         "reply": {"moves": [], "player": "mcts", "strength": "Gentle", "seed": 0},
     }

@@ -1,10 +1,10 @@
 """Analyses a position with a player: the chance to win, the best moves, and the territory."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from volley.errors import BadInput
-from volley.games.player_spec import PlayerSpec
+from volley.games.player_spec import MAX_SIMULATIONS, PlayerSpec
 from volley.games.players import Actions, Budget, GameState, Ranking, Turn
 from volley.games.rules import Rules
 
@@ -49,6 +49,12 @@ class Analyzer:
             )
         player.check_game(rules)
         self._player, self._rules, self._rng = player, rules, random.Random(seed)
+
+    def scaled(self, factor: int) -> "Analyzer":
+        """Returns an analyzer whose player has `factor` times the budget, up to a net's limit."""
+        count, seconds = factor * self._player.budget.count, factor * self._player.budget.seconds
+        budget = Budget(min(count, MAX_SIMULATIONS) if self._player.net else count, seconds)
+        return Analyzer(replace(self._player, budget=budget), self._rules)
 
     def analyze(self, position: GameState, *, best: int = 3) -> Analysis:
         """Returns the analysis of a position, with up to `best` moves."""

@@ -1,13 +1,13 @@
 """Defines what players, commands and the dashboard know of a game, whoever wrote its rules."""
 
 import random
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from volley.errors import BadInput
 from volley.games.ladder import ENGINE_LADDER, Ladder
+from volley.games.move_text import split_moves, write_game_text
 from volley.games.players import (
     Actions,
     Budget,
@@ -125,8 +125,7 @@ class Rules:
         """Returns the record of a finished game: a line of comment, and a line of moves."""
         players = " against ".join(map("{} ({})".format, names, self.sides))
         result = "Drawn" if winner is None else f"{self.sides[winner]} won"
-        heading = " ".join(f"# {players}. {result}. {comment}".split())
-        return f"{heading}\n{' '.join(map(self.write_move, moves))}\n"
+        return write_game_text(f"{players}. {result}. {comment}", map(self.write_move, moves))
 
     def grid(self, position: GameState) -> list[list[int]] | None:
         """Returns the rows of the board, if it has one: 0 is empty, and 1 and 2 are the sides."""
@@ -189,12 +188,9 @@ class Rules:
         return "Volley's docs/formats.md lists them. Row 0 is the top."
 
     def _split(self, game: GameInput) -> list[str]:
-        """Returns a game's moves. Where each is one character, a text needs no spaces."""
         if not isinstance(game, str):
             return [str(move).strip() for move in game]
-        words = re.findall(r"[^\s,;\ufeff]+", re.sub(r"(?m)^[\s\ufeff]*#.*", "", game))
-        names = (self.write_move((action,)) for action in range(self.engine.shape.actions))
-        return list("".join(words)) if all(len(name) == 1 for name in names) else words
+        return split_moves(game, {self.write_move((a,)) for a in range(self.engine.shape.actions)})
 
 
 def _choices(legal: list[str]) -> str:

@@ -82,6 +82,13 @@ def test_a_record_of_another_size_is_judged_by_classical(run):
         ask(run, "analyze", **record, player="latest")
 
 
+def test_a_downloaded_record_keeps_its_players_its_result_and_its_board(run):
+    (listed,) = ask(run, "records", text="(;GM[18]SZ[10]PB[Ann]PW[Bo]RE[W+];B[djddgd])")
+    file = ask(run, "download", game=listed)
+    assert (file["suffix"], ask(run, "records", text=file["text"])) == (".sgf", [listed])
+    assert listed["label"] == "Pasted 1: Black won (Ann against Bo)"
+
+
 def test_the_games_of_a_saved_match_can_be_told_apart(run, tmp_path, command):
     command("match", "classical:3000", "random", "--size=6", "--games=3", "--save", tmp_path / "m")
     assert [game["label"] for game in ask(run, "records", text=(tmp_path / "m").read_text())] == [

@@ -1,31 +1,53 @@
 """Reviews a game move by move, for `volley analyze`."""
 
+from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from volley.games.amazons.notation import SIDES, write_move
 from volley.games.amazons.records import Record
-from volley.games.analysis import Analysis
+from volley.games.analysis import Analysis, Analyzer
+from volley.games.mistakes import Judgement, confirm, first_judgement
 
-_MISTAKE, _BLUNDER = 0.15, 0.3  # A move is flagged if it gives away this much win chance.
 _ROW = "{:>4}  {:<5}  {:<11}  {:>10}  {:<11}  {:>4} {}"
 
 
 @dataclass(frozen=True)
 class Review:
-    """Pairs a game with the analysis of each of its positions, and reports on its moves."""
+    """Pairs a game with the judgement of each of its moves, and the analysis of its end."""
 
     record: Record
-    analyses: list[Analysis]  # There is one before each move, and one after the last.
+    judgements: list[Judgement]
+    final: Analysis
+
+    @classmethod
+    def of(
+        cls, record: Record, analyzer: Analyzer, pool: Executor, advance: Callable[[], object]
+    ) -> Self:
+        """Analyses each position and calls `advance`, and then confirms the marks."""
+        positions, analyses = record.positions(), []
+        for analysis in pool.map(analyzer.analyze, positions):
+            analyses.append(analysis)
+            advance()
+
+        def judge(index: int) -> Judgement:
+            position, move = positions[index], record.moves[index]
+            first = first_judgement(position, move, *analyses[index : index + 2])
+            return confirm(analyzer, position, move) if first.mark else first
+
+        return cls(record, list(pool.map(judge, range(len(record.moves)))), analyses[-1])
 
     def report(self) -> dict[str, Any]:
         """Returns what `--json` prints. Each win chance is that of the side to move."""
         moves = [
-            {"move": write_move(move, self.record.size), **self._position(index)}
-            | {"cost": round(self._cost(index), 4)}
-            for index, move in enumerate(self.record.moves)
+            {"move": write_move(move, self.record.size), **self._position(index, judged.before)}
+            | {"cost": round(judged.cost, 4), "mark": judged.mark}
+            for index, (move, judged) in enumerate(
+                zip(self.record.moves, self.judgements, strict=True)
+            )
         ]
-        return {"moves": moves, "final": self._position(len(moves))}
+        return {"moves": moves, "final": self._position(len(moves), self.final)}
 
     def table(self) -> str:
         """Formats the review as a table, with the win chances as White sees them."""
@@ -37,12 +59,11 @@ class Review:
             cost = row.get("cost", 0)
             move = row["number"], row["side"].title(), row.get("move", "")
             cost_text = f"{cost:.0%}" if cost >= 0.01 else ""
-            flag = "?" * ((cost >= _MISTAKE) + (cost >= _BLUNDER))
+            flag = row.get("mark", "")
             lines.append(_ROW.format(*move, chance, row["best_move"] or "no move", cost_text, flag))
         return "\n".join(line.rstrip() for line in lines)
 
-    def _position(self, index: int) -> dict[str, Any]:
-        analysis = self.analyses[index]
+    def _position(self, index: int, analysis: Analysis) -> dict[str, Any]:
         best = [
             {"move": write_move(c.move, self.record.size), "win_chance": round(c.win_chance, 4)}
             for c in analysis.best
@@ -55,10 +76,3 @@ class Review:
             "best_move": best[0]["move"] if best else None,
             "best_moves": best,
         }
-
-    def _cost(self, index: int) -> float:
-        """Returns the win chance that a move gave away. The best move always costs 0."""
-        before, after = self.analyses[index : index + 2]
-        if before.best[0].move == self.record.moves[index]:
-            return 0.0
-        return max(0.0, before.win_chance - (1 - after.win_chance))

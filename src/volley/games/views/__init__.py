@@ -9,6 +9,7 @@ from pathlib import Path
 from volley.games.trained import RunReader
 from volley.games.views.handlers import Handlers
 from volley.games.views.presenter import Presenter
+from volley.games.views.saved_games import save_game, saved_games
 from volley.plugin import Views
 
 
@@ -27,6 +28,18 @@ def board_views(
         folder=own_folder,
         more_folders=(Path(__file__).with_name("static"),),
         tabs={"play": "Play", "review": "Review"},
-        quick={"game": handlers.game, "self_play": handlers.self_play, "players": handlers.players},
-        slow={"records": handlers.records, "reply": handlers.reply, "analyze": handlers.analyze},
+        quick={
+            "game": handlers.game,
+            "self_play": handlers.self_play,
+            "players": handlers.players,
+            "download": handlers.download,
+            "saved_games": saved_games,
+            "save_game": save_game,
+        },
+        slow={
+            "records": handlers.records,
+            "reply": handlers.reply,
+            "analyze": handlers.analyze,
+            "judge": handlers.judge,
+        },
     )

@@ -5,12 +5,21 @@ from itertools import islice
 from typing import Literal
 
 from volley.errors import BadInput
-from volley.games.analysis import Analyzer
+from volley.games.analysis import Analysis, Analyzer
+from volley.games.mistakes import confirm
 from volley.games.player_spec import PlayerSpec, parse_player
 from volley.games.players import Actions, GameState, Turn, winner_of
 from volley.games.trained import RunReader
 from volley.games.views.presenter import Presenter
-from volley.games.views.responses import AnalysisView, GameView, ListedGame, Setup, Strength
+from volley.games.views.responses import (
+    AnalysisView,
+    Download,
+    GameView,
+    JudgementView,
+    ListedGame,
+    Setup,
+    Strength,
+)
 from volley.store.run import RunFolder
 from volley.store.weights import WeightStore
 
@@ -56,13 +65,23 @@ class Handlers:
                 moves=game.moves,
                 note="Self-play stops at a proven result."
                 + (f" Random first moves: {game.random_moves}." if game.random_moves else ""),
+                winner=game.winner,
             )
             for game in islice(self.runs.newest_games(run), _LISTED_GAMES)
         ]
 
-    def records(self, run: RunFolder, text: str) -> list[ListedGame]:
-        """Lists the games in a pasted text."""
-        return self._game_of(run).records(text)
+    def records(self, run: RunFolder, text: str) -> list[ListedGame] | str:
+        """Lists the games in a pasted text, or says what is wrong with that text."""
+        game = self._game_of(run)
+        try:
+            return game.records(text)
+        except BadInput as error:
+            return str(error)
+
+    def download(self, run: RunFolder, game: ListedGame) -> Download:
+        """Returns a game as a record that can be pasted again."""
+        presenter, positions = self._replay(run, game.moves, game.start)
+        return presenter.download(game, positions[0])
 
     def reply(
         self,
@@ -84,9 +103,19 @@ class Handlers:
     ) -> AnalysisView:
         game, (*_, position) = self._replay(run, moves, start)
         analysis = Analyzer(self._player(run, player, None), game.rules).analyze(position)
-        first_wins = 1 - analysis.win_chance if position.mover else analysis.win_chance
-        best = [vars(choice) | vars(game.move(position, choice.move)) for choice in analysis.best]
-        return AnalysisView(first_wins, analysis.proven, best, [*analysis.territory.values()])
+        return _analysis_view(game, position, analysis)
+
+    def judge(
+        self, run: RunFolder, moves: list[Actions], player: PlayerChoice, start: str | None = None
+    ) -> JudgementView:
+        """Judges the last of the moves with a deeper search, before the page marks it."""
+        if not moves:
+            raise BadInput("There is no move to judge.")
+        game, (*_, position, _) = self._replay(run, moves, start)
+        judged = confirm(Analyzer(self._player(run, player, None), game.rules), position, moves[-1])
+        return JudgementView(
+            judged.mark, judged.cost, _analysis_view(game, position, judged.before)
+        )
 
     def _game_of(self, run: RunFolder) -> Presenter:
         return self.presenter(self.runs.rules(run))
@@ -112,3 +141,9 @@ class Handlers:
         budget = _NET_BUDGETS[strength] if strength else _NET_ANALYSIS_BUDGET
         # With these slashes, the name can mean neither another kind of player nor another folder.
         return parse_player(f"{run.path.resolve()}/@{choice}:{budget}", self.runs)
+
+
+def _analysis_view(game: Presenter, position: GameState, analysis: Analysis) -> AnalysisView:
+    first_wins = 1 - analysis.win_chance if position.mover else analysis.win_chance
+    best = [vars(choice) | vars(game.move(position, choice.move)) for choice in analysis.best]
+    return AnalysisView(first_wins, analysis.proven, best, [*analysis.territory.values()])

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from volley.errors import BadInput
+from volley.games.move_text import split_games, write_game_text
 from volley.games.players import Actions, GameState, winner_of
 from volley.games.python_game import PythonRules
 from volley.games.rules import Rules
 from volley.games.views.grid import grid_layout
-from volley.games.views.pasted import split_games
-from volley.games.views.responses import Baseline, ListedGame, MoveView, Strength
+from volley.games.views.responses import Baseline, Download, ListedGame, MoveView, Strength
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,13 @@ class Presenter:
             result = "" if end.result is None else f": {self.result(winner_of(end))}"
             listed.append(ListedGame(f"Pasted {number}{result}", moves, " ".join(game.comments)))
         return listed
+
+    def download(self, game: ListedGame, start: GameState) -> Download:
+        """Writes a legal game in the form that `records` reads."""
+        named = zip(game.names, self.rules.sides, strict=True)
+        players = " against ".join(f"{name} ({side})" for name, side in named if name)
+        comment = ". ".join(filter(None, [game.label, players, game.note]))
+        return Download(write_game_text(comment, map(self.rules.write_move, game.moves)), ".txt")
 
     def positions(self, start: GameState, moves: Sequence[Actions]) -> list[GameState]:
         """Returns the position before each move and after the last, if all the moves are legal."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from volley.games.mistakes import MARKS, Mark
 from volley.games.players import Actions
 
 Strength = Literal["Gentle", "Casual", "Strong", "Full"]
@@ -37,6 +38,7 @@ class Setup:
         versions: The versions of the net that can play.
         net_budgets: A net's budget at each strength.
         baseline: The player that needs no net.
+        marks: The marks that a review gives to moves, the mildest first.
     """
 
     sides: tuple[str, str]
@@ -44,16 +46,27 @@ class Setup:
     versions: list[int]
     net_budgets: dict[Strength, str]
     baseline: Baseline
+    marks: tuple[Mark, ...] = MARKS
 
 
 @dataclass(frozen=True)
 class ListedGame:
-    """Describes a game that the Review tab offers in its list."""
+    """Describes a game that the Review tab offers in its list. `names` are its players'."""
 
     label: str
     moves: list[Actions]
     note: str
     start: str | None = None
+    names: tuple[str, str] = ("", "")
+    winner: int | None = None
+
+
+@dataclass(frozen=True)
+class Download:
+    """Holds a game's record, and the suffix of a file for it."""
+
+    text: str
+    suffix: str
 
 
 @dataclass(frozen=True)
@@ -96,3 +109,12 @@ class AnalysisView:
     proven: bool
     best: list[dict[str, Any]]
     territory: list[float]
+
+
+@dataclass(frozen=True)
+class JudgementView:
+    """Presents a `Judgement`. Its `mark` is empty if the deeper search has cleared the move."""
+
+    mark: str
+    cost: float
+    before: AnalysisView

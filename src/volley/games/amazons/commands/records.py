@@ -71,17 +71,11 @@ def analyze(
     """Show a game's win chances and best moves, move by move."""
     with _errors_naming(file):
         record = read_record(read_file(file), size, game=game)
-    analyzer, positions = (
-        Analyzer(parse_player(player, runs), amazons(record.size)),
-        record.positions(),
-    )
+    analyzer = Analyzer(parse_player(player, runs), amazons(record.size))
     _print_notes([record])
-    analyses, bar = [], progress_bar(len(positions), "positions")
+    bar = progress_bar(len(record.moves) + 1, "positions")
     with ThreadPoolExecutor(machine.cores()) as pool, bar as advance:
-        for analysis in pool.map(analyzer.analyze, positions):
-            analyses.append(analysis)
-            advance()
-    review = Review(record, analyses)
+        review = Review.of(record, analyzer, pool, advance)
     if as_json:
         print(json.dumps({"player": player} | _record_fields(record) | review.report()))
     else:

@@ -7,12 +7,13 @@ from volley.games.amazons.game import amazons
 from volley.games.amazons.notation import SIDES, illegal_reason
 from volley.games.amazons.position import Move, Position
 from volley.games.amazons.records import Record, read_records
+from volley.games.amazons.records.sgf_writer import write_sgf
 from volley.games.players import Actions, GameState
 from volley.games.rules import Rules
 from volley.games.trained import RunReader
 from volley.games.views import board_views
 from volley.games.views.presenter import Presenter
-from volley.games.views.responses import Baseline, ListedGame, MoveView
+from volley.games.views.responses import Baseline, Download, ListedGame, MoveView
 from volley.plugin import Views
 
 _CLASSICAL = Baseline(
@@ -69,9 +70,23 @@ class AmazonsPresenter(Presenter):
 
     def records(self, text: str) -> list[ListedGame]:
         return [
-            ListedGame(_label(number, game), game.moves, " ".join(game.notes), str(game.start))
+            ListedGame(
+                _label(number, game),
+                game.moves,
+                " ".join(game.notes),
+                str(game.start),
+                (game.white, game.black),
+                game.winner,
+            )
             for number, game in enumerate(read_records(text), 1)
         ]
+
+    def download(self, game: ListedGame, start: GameState) -> Download:
+        assert isinstance(start, Position)
+        winner = game.winner if game.winner in (0, 1) else None
+        return Download(
+            write_sgf(Record(start, game.moves, *game.names, winner), game.note), ".sgf"
+        )
 
 
 def _label(number: int, record: Record) -> str:

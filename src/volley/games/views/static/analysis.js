@@ -7,10 +7,11 @@ export class AnalysisCard {
   #board;
   #sides;
   #analysis = null;
-  #territory = html("input", { type: "checkbox", checked: true, onchange: () => this.#mark(0) });
+  #better = null;
+  #territory = html("input", { type: "checkbox", checked: true, onchange: () => this.#mark() });
   #meter = html("i");
   #chances = html("div", { class: "chances" });
-  #best = html("ol", { class: "best", onpointerleave: () => this.#mark(0) });
+  #best = html("ol", { class: "best", onpointerleave: () => this.#mark() });
 
   constructor(board, sides, ...controls) {
     [this.#board, this.#sides] = [board, sides];
@@ -25,9 +26,9 @@ export class AnalysisCard {
     this.show(null);
   }
 
-  /** Shows an analysis, or `note` if there is none. */
-  show(analysis, note = "") {
-    this.#analysis = analysis;
+  /** Shows an analysis, or `note` if there is none. The board shows the `better` move, if given. */
+  show(analysis, note = "", better = null) {
+    [this.#analysis, this.#better] = [analysis, better];
     this.element.classList.toggle("blank", !analysis);
     const chance = (side, share) =>
       html("span", {}, `${side} `, analysis && html("b", {}, percent(share)));
@@ -50,13 +51,14 @@ export class AnalysisCard {
       return html("li", { tabindex: 0, onpointerenter: mark, onfocus: mark }, parts);
     };
     put(this.#best, analysis ? analysis.best.map(choice) : html("p", { class: "muted" }, note));
-    this.#mark(0);
+    this.#mark();
   }
 
-  #mark(index) {
+  /** Shows one of the best moves on the board, or at -1 what should have been played before. */
+  #mark(index = this.#better ? -1 : 0) {
     [...this.#best.children].forEach((item, at) => item.classList.toggle("marked", at === index));
     this.#board.mark({
-      best: this.#analysis?.best[index],
+      best: this.#analysis?.best[index] ?? this.#better,
       territory: this.#territory.checked ? this.#analysis?.territory : [],
     });
   }

@@ -2,9 +2,10 @@
 //
 // A board knows no rules, and has:
 // - `element`, and perhaps `buttons`, which Play shows beside it, and `hasTerritory`.
-// - `show({board, last, legal, animate})`, which draws a position that the move `last` has led to.
-//   If there are `legal` moves, the user may choose one, and it goes to `events.onmove`. A move
-//   of several clicks may ask for the next one by `events.onprompt`.
+// - `show({board, last, legal, animate, side})`, which draws a position that the move `last` has
+//   led to, with the user's `side` at the bottom if the sides start at different ends. If there are
+//   `legal` moves, the user may choose one, and it goes to `events.onmove`. A move of several
+//   clicks may ask for the next one by `events.onprompt`.
 // - `mark({best, territory})`, which draws a suggested move.
 // - `release()`, which cancels a move that was begun, and returns whether there was one.
 

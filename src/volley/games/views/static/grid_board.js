@@ -24,7 +24,8 @@ export class GridBoard {
     this.#squares.build(layout);
   }
 
-  show({ board, legal = null, animate = false }) {
+  show({ board, legal = null, animate = false, side = null }) {
+    this.#squares.turn(side !== null && this.#layout.bottom_side === 1 - side);
     const [before, cells] = [this.#cells, board.grid.flat()];
     this.#cells = cells;
     const stone = (cell, square) => {

@@ -6,9 +6,6 @@ await Promise.all(
   ["./board.css", "./panel.css"].map((name) => stylesheet(import.meta.resolve(name))),
 );
 
-/** Holds the game that Play hands to Review. */
-export const reviewRequest = { moves: null };
-
 export const field = (label, ...controls) =>
   html("label", { class: "field" }, html("span", { class: "muted" }, label), controls);
 
@@ -41,7 +38,7 @@ export const playerChoices = (versions, baseline) => [
 
 /**
  * Lists a game's moves in a column for each side, and keeps the `at`-th in sight.
- * `flags` are a remark for each, or none.
+ * `flags` are a mark for each, or none.
  */
 export function listMoves(list, { texts, movers }, { at = texts.length, flags = [], onpick } = {}) {
   const [key, moved] = [`${texts} ${flags}`, list.dataset.at !== `${at}`];

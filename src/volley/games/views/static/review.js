@@ -3,40 +3,51 @@
 import { Chart } from "/shell/chart.js";
 import { html, offer, put } from "/shell/dom.js";
 import { percent } from "/shell/format.js";
-import { makeBoard } from "./board.js";
 import { AnalysisCard } from "./analysis.js";
-import { button, field, reviewRequest, layout, listMoves, playerChoices } from "./panel.js";
+import { Assessment } from "./assessment.js";
+import { makeBoard } from "./board.js";
+import { openLibrary } from "./library.js";
+import { button, field, layout, listMoves, playerChoices } from "./panel.js";
 import { GamePicker } from "./picker.js";
 
-// A move is flagged by the win chance that it gave away.
-const FLAGS = [
-  [0.3, "??"],
-  [0.15, "?"],
-];
 const STEPS = [
-  { key: "Home", name: "Start", sign: "«", by: -Infinity },
-  { key: "ArrowLeft", name: "Back", sign: "‹", by: -1 },
-  { key: "ArrowRight", name: "Forward", sign: "›", by: 1 },
-  { key: "End", name: "End", sign: "»", by: Infinity },
+  { keys: ["Home"], name: "Start", sign: "«", by: -Infinity },
+  { keys: ["ArrowLeft", "ArrowUp"], name: "Back", sign: "‹", by: -1 },
+  { keys: ["ArrowRight", "ArrowDown"], name: "Forward", sign: "›", by: 1 },
+  { keys: ["End"], name: "End", sign: "»", by: Infinity },
 ];
+
+const points = (cost) => `${Math.round(100 * cost)} points`;
+
+function legend(marks) {
+  const entry = ({ sign, meaning, cost }) => [
+    html("b", {}, sign),
+    ` ${meaning}, ${points(cost)}. `,
+  ];
+  return html("p", { class: "marks note muted" }, "Win chance lost: ", marks.map(entry));
+}
 
 class Review {
   #ask;
   #page;
+  #marks;
   #board;
   #analysisCard;
   #picker;
   #chart;
-  #game = null; // It also holds its `record`, and the `analyses` of its positions so far.
+  #game = { moves: [] };
+  #view = null; // How the server presents that game.
+  #assessment = null;
   #latestLoad = null; // This token identifies the last game that was asked for.
   #at = 0;
   #working = false;
-  #analyzer = html("select", { onchange: () => this.#load(this.#game.record, this.#at) });
+  #analyzer = html("select", { onchange: () => this.#load(this.#game, this.#at) });
   #counter = html("b", { class: "counter", role: "status" });
+  #verdict = html("p", { class: "verdict", role: "status" });
   #list = html("div", { class: "card moves" });
 
-  constructor(page, { ask }, players) {
-    [this.#page, this.#ask] = [page, ask];
+  constructor(page, shell, players, library) {
+    [this.#page, this.#ask, this.#marks] = [page, shell.ask, players.marks];
     const { sides } = players;
     this.#board = makeBoard(players);
     this.#chart = new Chart({
@@ -50,41 +61,43 @@ class Review {
     );
     const stepper = html("div", { class: "stepper" }, steps.toSpliced(2, 0, this.#counter));
     this.#analysisCard = new AnalysisCard(this.#board, sides, stepper);
+    this.#analysisCard.element.append(this.#verdict);
     const choice = field("Judged by", this.#analyzer);
-    this.#picker = new GamePicker(ask, (record) => this.#load(record), choice);
+    this.#picker = new GamePicker(shell, library, (game) => this.#load(game), choice);
     const cards = [this.#picker, this.#analysisCard, this.#chart].map((card) => card.element);
-    put(page, layout(this.#board, sides, cards, this.#list));
+    put(page, layout(this.#board, sides, cards, this.#list, legend(players.marks)));
+    page.classList.add("review");
 
-    addEventListener("keydown", (event) => {
-      const step = STEPS.find(({ key }) => key === event.key);
-      if (!step || !page.isConnected || event.altKey || event.target.matches("textarea, select"))
-        return;
-      event.preventDefault();
-      this.#step(this.#at + step.by);
+    addEventListener("keydown", (event) => this.#press(event));
+    page.addEventListener("shown", () => {
+      this.#picker.refresh();
+      this.#assess();
     });
-    page.addEventListener("shown", () => this.#resume());
-    this.#load({ moves: [] })
-      .then(() => reviewRequest.moves || this.#picker.newest())
-      .then(() => this.#resume());
+    this.#load(this.#game);
+    this.#picker.start();
   }
 
-  #resume() {
-    const { moves } = reviewRequest;
-    if (moves) this.#picker.addOwn([{ label: "Your game", moves }]);
-    reviewRequest.moves = null;
-    this.#analyze();
+  /** Steps by a key. That holds in a select too, which keeps the focus once it has been used. */
+  #press(event) {
+    const step = STEPS.find(({ keys }) => keys.includes(event.key));
+    if (!step || !this.#page.isConnected || event.altKey || event.target.matches("textarea"))
+      return;
+    event.preventDefault();
+    this.#step(this.#at + step.by);
   }
 
-  async #load(record, at = 0) {
+  async #load(game, at = 0) {
     const load = (this.#latestLoad = Symbol());
     try {
-      const [game, players] = await Promise.all([this.#ask("game", record), this.#ask("players")]);
+      const asked = this.#ask("game", { moves: game.moves, start: game.start });
+      const [view, players] = await Promise.all([asked, this.#ask("players")]);
       if (load !== this.#latestLoad) return;
-      const versions = game.fits_net ? players.versions : [];
+      const versions = view.fits_net ? players.versions : [];
       // A select that had only one option holds no choice of the user's.
       if (versions.length && this.#analyzer.length === 1) this.#analyzer.value = "";
       offer(this.#analyzer, playerChoices(versions, players.baseline));
-      this.#game = { ...game, record, analyses: [], problem: null };
+      [this.#game, this.#view] = [game, view];
+      this.#assessment = new Assessment(this.#ask, game, view, this.#analyzer.value, this.#marks);
       this.#step(at);
     } catch (error) {
       this.#picker.showError(error.message);
@@ -92,57 +105,60 @@ class Review {
   }
 
   #step(to) {
-    if (!this.#game) return;
-    const [{ moves }, boards] = [this.#game.record, this.#game.boards];
+    if (!this.#view) return;
+    const [{ moves, side }, { boards }] = [this.#game, this.#view];
     const at = Math.max(0, Math.min(moves.length, to));
-    this.#board.show({ board: boards[at], last: moves[at - 1], animate: at === this.#at + 1 });
+    this.#board.show({
+      board: boards[at],
+      last: moves[at - 1],
+      animate: at === this.#at + 1,
+      side,
+    });
     this.#at = at;
-    this.#game.problem = null;
+    this.#assessment.problem = null;
     put(this.#counter, `${at} / ${moves.length}`);
     this.#drawAnalysis();
     this.#drawChartAndMoves();
-    this.#analyze();
+    this.#assess();
+  }
+
+  /** Returns what is known of the position on the board, and of the move that led to it. */
+  #findings() {
+    const { judgements, problem } = this.#assessment;
+    return [this.#assessment.analysisAt(this.#at), judgements[this.#at - 1], problem];
   }
 
   #drawAnalysis() {
-    this.#analysisCard.show(this.#game.analyses[this.#at], this.#game.problem ?? "Thinking…");
+    const [analysis, judged, problem] = this.#findings();
+    const better = judged?.mark ? judged.before.best[0] : null;
+    this.#analysisCard.show(analysis, problem ?? "Thinking…", better);
+    const played = this.#view.texts[this.#at - 1];
+    put(
+      this.#verdict,
+      judged?.problem && `${played} could not be judged. ${judged.problem}`,
+      better && [html("code", {}, played), html("b", {}, judged.mark)],
+      better && [` lost ${points(judged.cost)}. Better was `, html("code", {}, better.text), "."],
+    );
   }
 
   #drawChartAndMoves() {
-    const { boards, movers, texts, analyses } = this.#game;
-    const y = boards.map((_, index) => analyses[index]?.first_wins ?? null);
+    const [{ boards, texts }, assessment] = [this.#view, this.#assessment];
+    const y = boards.map((_, index) => assessment.analysisAt(index)?.first_wins ?? null);
     const line = { color: "var(--accent)", x: [...y.keys()], y };
     this.#chart.draw([line], { format: String, end: texts.length, at: this.#at });
-    const flag = (text, index) => {
-      if (analyses[index]?.best[0].text === text) return undefined; // It was the best move.
-      const [before, after] = [y[index], y[index + 1]];
-      const sign = movers[index] ? -1 : 1;
-      const lost = before === null || after === null ? 0 : sign * (before - after);
-      return FLAGS.find(([least]) => lost >= least)?.[1];
-    };
-    const onpick = (at) => this.#step(at);
-    listMoves(this.#list, this.#game, { at: this.#at, flags: texts.map(flag), onpick });
+    const flags = texts.map((_, index) => assessment.judgements[index]?.mark || undefined);
+    listMoves(this.#list, this.#view, { at: this.#at, flags, onpick: (at) => this.#step(at) });
+    this.#list.ariaBusy = !assessment.done;
   }
 
-  /** Analyses one position at a time, the one on the board first, while this tab is shown. */
-  async #analyze() {
-    if (this.#working || !this.#game) return;
+  /** Does one search at a time, while this tab is shown. */
+  async #assess() {
+    if (this.#working || !this.#view) return;
     this.#working = true;
-    while (this.#page.isConnected && !this.#game.problem) {
-      const game = this.#game;
-      const at = [this.#at, ...game.boards.keys()].find((index) => !game.analyses[index]);
-      if (at === undefined) break;
-      const request = {
-        ...game.record,
-        moves: game.record.moves.slice(0, at),
-        player: this.#analyzer.value,
-      };
-      try {
-        game.analyses[at] = await this.#ask("analyze", request);
-      } catch (error) {
-        game.problem = error.message;
-      }
-      if (at === this.#at || game.problem) this.#drawAnalysis();
+    while (this.#page.isConnected && !this.#assessment.problem && !this.#assessment.done) {
+      const known = this.#findings();
+      await this.#assessment.advance(this.#at);
+      if (this.#findings().some((found, index) => found !== known[index])) this.#drawAnalysis();
       this.#drawChartAndMoves();
     }
     this.#working = false;
@@ -150,5 +166,6 @@ class Review {
 }
 
 export async function mount(page, shell) {
-  new Review(page, shell, await shell.ask("players"));
+  const players = await shell.ask("players");
+  new Review(page, shell, players, await openLibrary(shell));
 }

@@ -5,7 +5,8 @@ import { html, put, svg } from "/shell/dom.js";
 export class Squares {
   element = html("div", { class: "board" });
   buttons = [];
-  #columns;
+  #layout;
+  #turned = false;
   #layers;
   #onclick;
 
@@ -15,8 +16,9 @@ export class Squares {
   }
 
   /** Makes the squares. `files` label the columns and `ranks` the rows, where there are any. */
-  build({ rows, columns, files, ranks }) {
-    this.#columns = columns;
+  build(layout) {
+    const { rows, columns, files, ranks } = (this.#layout = layout);
+    const [leftmost, lowest] = this.#turned ? [columns - 1, 0] : [0, rows - 1];
     this.buttons = Array.from({ length: rows * columns }, (_, square) => {
       const [column, row] = [square % columns, Math.floor(square / columns)];
       const [file, rank] = [files[column], ranks[row]];
@@ -27,14 +29,21 @@ export class Squares {
           "data-square": rank ? file + rank : `row ${row + 1}, column ${column + 1}`,
           onclick: () => this.#onclick(square),
         },
-        column === 0 && rank && html("span", { class: "rank" }, rank),
-        row === rows - 1 && file && html("span", { class: "file" }, file),
+        column === leftmost && rank && html("span", { class: "rank" }, rank),
+        row === lowest && file && html("span", { class: "file" }, file),
       );
     });
     this.element.style.setProperty("--rows", rows);
     this.element.style.setProperty("--columns", columns);
     const drawing = svg("svg", { viewBox: `0 0 ${columns} ${rows}` }, this.#layers);
-    put(this.element, this.buttons, drawing);
+    put(this.element, this.#turned ? this.buttons.toReversed() : this.buttons, drawing);
+  }
+
+  /** Turns the board by half a turn, or back. The squares keep their numbers. */
+  turn(turned) {
+    if (turned === this.#turned) return;
+    this.#turned = turned;
+    this.build(this.#layout);
   }
 
   /** Marks the `legal` and the `last` squares, and names what each holds for a screen reader. */
@@ -48,7 +57,8 @@ export class Squares {
   }
 
   centre(square) {
-    return [(square % this.#columns) + 0.5, Math.floor(square / this.#columns) + 0.5];
+    const place = this.#turned ? this.buttons.length - 1 - square : square;
+    return [(place % this.#layout.columns) + 0.5, Math.floor(place / this.#layout.columns) + 0.5];
   }
 
   /** Places a shape that is drawn around the origin on a square. */

@@ -55,7 +55,8 @@ class Board {
   }
 
   /** Shows a position. `last` is the move that led to it, and `legal` lets the user move. */
-  show({ board: cells, last = null, legal = null, animate = false }) {
+  show({ board: cells, last = null, legal = null, animate = false, side = null }) {
+    this.#squares.turn(side === 1);
     if (cells.length !== this.#squares.buttons.length) this.#buildSquares(Math.sqrt(cells.length));
     this.#position = { cells, last, legal };
     this.#picked = [];

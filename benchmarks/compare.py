@@ -46,7 +46,7 @@ def train(preset: str, assignments: str, run: Path, seconds: float) -> None:
         "device": "cpu",
         "fleet.actors": 0,
         "fleet.learner_threads": 1,
-        "fleet.backend": "native",
+        "fleet.backend": "native-int16",
         "rating.share": 0.0,
     }
     recipe = read_recipe(preset, alone | parse_assignments(assignments.split()))

@@ -124,7 +124,9 @@ class Net(PolicyValueNet):
         """Finishes the outputs. `scores` starts with the columns of `_scorers`."""
         hidden = self.hidden(features).relu()
         value, win, score = self.outcome(torch.cat([hidden, features], dim=1)).unbind(1)
-        ownership = self.ownership and (scores[..., self._scores] + self.ownership.bias).tanh()
+        ownership = None
+        if self.ownership:
+            ownership = (scores[..., self._scores] + self.ownership.bias).tanh()
         scores = scores[..., : self._scores]
         if not self.actions:
             logits = self._by_action((scores * legal_squares).sum(-1))

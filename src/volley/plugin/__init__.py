@@ -40,7 +40,7 @@ from volley.plugin.rollouts import (
     RolloutGroup,
 )
 from volley.plugin.trained import EvalRequest, Evaluation, Export, ExportRequest, Run
-from volley.plugin.views import Handler, Views
+from volley.plugin.views import Handler, ScoreMetric, Views
 
 __all__ = [
     "LATEST",
@@ -82,6 +82,7 @@ __all__ = [
     "RowSpec",
     "Run",
     "RunConfig",
+    "ScoreMetric",
     "Signature",
     "StopsRun",
     "Symmetry",

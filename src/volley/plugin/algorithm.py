@@ -13,7 +13,7 @@ from volley.plugin.learner import Learner, LearnerContext
 from volley.plugin.model import Model, Tensors
 from volley.plugin.rollouts import Job, JobTask, RolloutGroup
 from volley.plugin.trained import EvalRequest, Evaluation, Export, ExportRequest
-from volley.plugin.views import Views
+from volley.plugin.views import ScoreMetric, Views
 
 if TYPE_CHECKING:
     from typer import Typer
@@ -37,6 +37,10 @@ class Algorithm(ABC, Generic[ConfigT]):
     """A folder of TOML files. `volley train NAME` starts from the settings in `NAME.toml`."""
     headline_metrics: ClassVar[tuple[str, ...]] = ()
     """The keys of `ReportsMetrics.statistics` that progress lines lead with, main one first."""
+    score_metrics: ClassVar[tuple[ScoreMetric, ...]] = ()
+    """The dashboard leads with the first of these that a run has: by default `elo` or `return`."""
+    downloads: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """The `export` formats that are quick enough for the dashboard, each with its file suffix."""
     eval_flags: ClassVar[tuple[str, ...]] = ()
     """Which of `--set` and `--gif` its `evaluate` supports."""
     eval_plots: ClassVar[tuple[str, ...]] = ()

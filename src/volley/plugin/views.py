@@ -1,4 +1,4 @@
-"""Defines the contract for the tabs that an algorithm adds to the dashboard."""
+"""Defines the contract for what an algorithm adds to the dashboard."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,22 @@ Handler = Callable[..., object]
 The arguments are checked against its annotations, and it returns anything that pydantic can write
 as JSON. The message of a `Failure` is shown on the page.
 """
+
+
+@dataclass(frozen=True)
+class ScoreMetric:
+    """Names a metric that tells how good a run is, so that the dashboard can lead with it.
+
+    Attributes:
+        name: A key of `ReportsMetrics.statistics`. `NAME_low` and `NAME_high`, if they are reported
+            too, are its 95% interval.
+        title: The heading of its chart.
+        lower_is_better: Whether it falls as the run improves.
+    """
+
+    name: str
+    title: str
+    lower_is_better: bool = False
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 class AlphaZero(Algorithm[Config]):
     presets = PRESETS / "alphazero"
     headline_metrics = ("elo",)
+    downloads = (("onnx", ".onnx"),)
 
     def config_class(self) -> type[Config]:
         return Config

@@ -17,6 +17,7 @@ from volley.plugin import (
     LearnerContext,
     Model,
     RolloutGroup,
+    ScoreMetric,
     Views,
 )
 from volley.presets import PRESETS
@@ -34,6 +35,8 @@ class Continual(Algorithm["ContinualConfig"]):
     headline_metrics = ("task", "success", "mean_success", "forgetting", "return")
     eval_flags = ("--gif",)
     eval_plots = ("matrix.png",)
+    score_metrics = (ScoreMetric("mean_success", "Mean success over the tasks"),)
+    downloads = (("onnx", ".onnx"),)
 
     def config_class(self) -> type[ContinualConfig]:
         from volley.algorithms.continual.config import ContinualConfig

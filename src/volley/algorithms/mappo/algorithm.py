@@ -32,6 +32,7 @@ class Mappo(Algorithm["MappoConfig"]):
     headline_metrics = ("return", "coverage", "collision_rate", "success")
     eval_flags = ("--set", "--gif")
     eval_plots = ("channel.png",)
+    downloads = (("onnx", ".onnx"),)
 
     def config_class(self) -> type[MappoConfig]:
         from volley.algorithms.mappo.config import MappoConfig

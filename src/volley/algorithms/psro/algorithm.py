@@ -22,6 +22,11 @@ class Psro(plugin.Algorithm["PsroConfig"]):
 
     presets = PRESETS / "psro"
     headline_metrics = ("nash_conv", "exploitability", "rounds", "tokens")
+    score_metrics = (
+        plugin.ScoreMetric("exploitability", "Exploitability", lower_is_better=True),
+        plugin.ScoreMetric("nash_conv", "Exploitability (NashConv)", lower_is_better=True),
+    )
+    downloads = (("python", ".py"),)
 
     def config_class(self) -> type[PsroConfig]:
         from volley.algorithms.psro.config import PsroConfig

@@ -15,10 +15,10 @@ from volley.cli.status_view import LiveView, status_json
 from volley.config.recipe import saved_recipe
 from volley.errors import BadInput
 from volley.flags import Json, RunPath, Trust
-from volley.runners.control import unpause
 from volley.runners.seeds import train_seeds
 from volley.runners.session import METRICS_ADDRESS, SERIAL_CANNOT_LISTEN, Session
 from volley.runtime.shutdown import StopRequest
+from volley.telemetry.launch import unpause
 from volley.telemetry.seed_runs import resolve_run, seed_folders
 from volley.telemetry.status import read_status
 

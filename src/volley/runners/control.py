@@ -1,24 +1,16 @@
-"""Continues or stops a live run from another process, by signalling the one that owns it."""
+"""Stops a live run from another process, by signalling the one that owns it."""
 
 import os
 import signal
 import time
 
 from volley.errors import BadInput, Failure
-from volley.runtime.pause import set_paused
 from volley.store.run import RunFolder
 from volley.telemetry.launch import read_launch
 from volley.telemetry.status import read_status
 
 _POLL_SECONDS = 0.1
 _STOP_TIMEOUT_SECONDS = 60.0
-
-
-def unpause(run: RunFolder) -> None:
-    """Continues a live run, whether `volley pause` or Ctrl-Z paused it."""
-    set_paused(run, False)
-    if launch := read_launch(run):
-        os.kill(launch.owner.pid, signal.SIGCONT)
 
 
 def stop_run(folder: RunFolder) -> bool:

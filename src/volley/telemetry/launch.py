@@ -1,11 +1,14 @@
 """Reads and writes `launch.json`, which names the processes of a live run."""
 
+import os
+import signal
 import socket
 from contextlib import suppress
 
 from pydantic import BaseModel
 
 from volley.runtime.clock import awake_clock
+from volley.runtime.pause import set_paused
 from volley.runtime.process import Process
 from volley.store.files import write_json
 from volley.store.run import RunFolder
@@ -57,6 +60,13 @@ def last_launch(run: RunFolder) -> Launch | None:
         if launch.inode == folder.st_ino and same_device:
             return launch
     return None
+
+
+def unpause(run: RunFolder) -> None:
+    """Continues a live run, whether `volley pause` or Ctrl-Z paused it."""
+    set_paused(run, False)
+    if launch := read_launch(run):
+        os.kill(launch.owner.pid, signal.SIGCONT)
 
 
 def record_idle_time(run: RunFolder, paused_seconds: float) -> None:

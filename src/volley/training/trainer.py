@@ -55,6 +55,7 @@ class Trainer:
 
     Attributes:
         progress: The steps and the training time so far.
+        resumed_at: The training time of the checkpoint that this start began from.
         published: The newest published weights.
         losses: A moving average of each loss.
         statistics: The learner's latest metrics.
@@ -90,6 +91,7 @@ class Trainer:
         self._unreadable: int | None = None  # This counts uploads, until one has been read.
         self._restore(saved)
         self._unreadable = 0
+        self.resumed_at = self.progress.seconds
         keep_stopped(run)  # A start that was killed could not do this itself.
         self._last_tick = self._checked_at = self._clock()
         # With a checkpoint from before its first step, a run that has trained always has one.

@@ -91,6 +91,8 @@ class HeartbeatMonitor:
         for member in self.all():
             if now - member.heard_at > _TIMEOUT_SECONDS:
                 del self.members[member.heartbeat.role][member.heartbeat.id]
+                if (lost := member.process).remote:  # The runner reports on those that it started.
+                    log.warning("The %s on %.80r stopped sending heartbeats.", lost.role, lost.host)
 
     def peers(self, role: Role) -> list[Peer]:
         """Returns the servers that are ready. One of unknown speed counts as the slowest does."""

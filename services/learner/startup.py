@@ -11,6 +11,7 @@ from volley.runtime.service_spec import ServiceContext
 from volley.store.live_folder import LiveFolder
 from volley.store.logs import log_warnings_to
 from volley.store.run import RunFolder
+from volley.telemetry.events import recording_failure
 from volley.telemetry.launch import Launch
 from volley.telemetry.metrics_server import MetricsServer
 from volley.telemetry.prometheus import learner_metrics
@@ -49,7 +50,11 @@ def run_standalone(
     folder, listen = LiveFolder.open(opened.folder), listen.with_key(opened.folder)
     if listen.key_file:
         log.info("services must be given --key with a copy of %s", listen.key_file)
-    with folder.explaining_errors(), closing(Channel.server("")) as channel:
+    with (
+        recording_failure(folder),
+        folder.explaining_errors(),
+        closing(Channel.server("")) as channel,
+    ):
         channel.listen(listen.endpoint, None if is_private(listen.endpoint) else listen.key)
         server.source = lambda: learner_metrics(last_status(folder), refused=channel.refused)
         owner = Process.of("learner")

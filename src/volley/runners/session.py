@@ -23,6 +23,7 @@ from volley.runtime.process import Process
 from volley.runtime.shutdown import StopRequest
 from volley.store.live_folder import LiveFolder
 from volley.store.logs import RunLogTail, log_warnings_to
+from volley.telemetry.events import recording_failure
 from volley.telemetry.launch import Launch, record_idle_time
 from volley.telemetry.metrics_server import MetricsServer
 from volley.telemetry.prometheus import fleet_metrics
@@ -125,6 +126,7 @@ class Session:
         self.metrics_server.source = lambda: fleet_metrics(last_status(folder))
         log_warnings_to(folder)
         with (
+            recording_failure(folder),
             folder.explaining_errors(),
             pausing_on_ctrl_z(folder),
             dashboard(folder) as page,

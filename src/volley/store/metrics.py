@@ -1,17 +1,17 @@
 """Records and reads a run's metrics over time, as JSON Lines and as TensorBoard events."""
 
 import json
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from volley.store.files import write_atomically
+from volley.store.metric_lines import RESTARTS, Line, encode_line, scan_lines, thin_lines
 from volley.store.run import RunFolder
+from volley.store.tensorboard_log import TensorBoardLog
 
 RATING_METRICS = ("elo", "elo_low", "elo_high", "rated_version")
 """A rating, its interval and its version. One that is only a bound lacks `elo` and the far end."""
@@ -19,15 +19,9 @@ _MAX_MEASURED_ELO_WIDTH = 800
 
 
 def read_metrics(path: Path, *, limit: int | None = None) -> Iterator[dict[str, float]]:
-    """Yields the undamaged lines of `metrics.jsonl`: all, or about `limit` evenly spaced ones."""
-    lines = path.read_bytes().splitlines()
-    if limit and len(lines) > limit:
-        lines = lines[: -2 : len(lines) // limit + 1] + lines[-2:]  # The last may be torn.
-    for line in lines:
-        with suppress(ValueError, KeyError, TypeError, AttributeError):
-            metrics = json.loads(line)
-            if metrics.pop("crc32") == zlib.crc32(json.dumps(metrics).encode()):
-                yield metrics
+    """Reads the lines of `metrics.jsonl` that stand: all, or about `limit` evenly spaced ones."""
+    lines, _ = scan_lines(path.read_bytes())
+    return map(Line.metrics, thin_lines(lines, limit) if limit else lines)
 
 
 def read_history(run: RunFolder, *, limit: int | None = None) -> list[dict[str, float]]:
@@ -66,48 +60,47 @@ def read_status_fields(run: RunFolder) -> dict[str, Any]:
     return {}
 
 
-def _encode_line(metrics: Mapping[str, float]) -> bytes:
-    checksum = zlib.crc32(json.dumps(metrics).encode())
-    return json.dumps({**metrics, "crc32": checksum}).encode() + b"\n"
-
-
 class MetricsLog:
     """Appends metrics to `metrics.jsonl` and to TensorBoard's event files, within a disk budget.
 
-    Each format gets half of the budget. Beyond that, every other line of the JSON Lines is dropped,
+    Each format gets half of the budget. Beyond that, the JSON Lines are thinned to half as many,
     and the oldest event files are deleted.
+
+    Args:
+        run: The run, whose lock the caller holds.
+        budget_bytes: The disk budget.
     """
 
     def __init__(self, run: RunFolder, budget_bytes: int) -> None:
-        from tensorboard.summary import Writer
+        self._path, self._budget, self._restarts = run / "metrics.jsonl", budget_bytes // 2, 0
+        self._tensorboard = TensorBoardLog(run / "tensorboard", self._budget)
 
-        self._path, self._events = run / "metrics.jsonl", run / "tensorboard"
-        self._budget = budget_bytes // 2
-        self._open_writer = partial(Writer, str(self._events))
-        self._writer = self._open_writer()
-        if self._path.exists():
-            self._rewrite(every=1)  # This drops a torn last line, which would spoil the next one.
+    def resume(self, seconds: float) -> None:
+        """Begins a start from the checkpoint at `seconds` of training, and drops all that is newer.
+
+        A torn last line goes too, since it would spoil the next one.
+        """
+        if not self._path.exists():
+            return
+        lines, undone = scan_lines(self._path.read_bytes())
+        self._restarts = lines[-1].restarts + 1 if lines else 0
+        kept = [line for line in lines if line.seconds <= seconds]
+        if undone := undone + lines[len(kept) :]:
+            self._tensorboard.remove_steps({n.games for n in undone} - {n.games for n in kept})
+        self._rewrite(kept)
 
     def record(self, metrics: Mapping[str, float]) -> None:
         """Appends one line of metrics, whose `games` is the step for TensorBoard."""
+        metrics = {**metrics, RESTARTS: self._restarts}
         with self._path.open("ab") as file:
-            file.write(_encode_line(metrics))
-        for name, value in metrics.items():
-            self._writer.add_scalar(name, value, step=int(metrics["games"]))
-        self._writer.flush()
-
+            file.write(encode_line(metrics))
+        self._tensorboard.record(metrics, step=int(metrics["games"]))
         if self._path.stat().st_size > self._budget:
-            self._rewrite(every=2)
-        *older, newest = sorted(self._events.glob("events.*"))
-        while older and sum(path.stat().st_size for path in (*older, newest)) > self._budget:
-            older.pop(0).unlink()
-        if newest.stat().st_size > self._budget // 4:
-            self.close()
-            self._writer = self._open_writer()
+            lines, _ = scan_lines(self._path.read_bytes())
+            self._rewrite(thin_lines(lines, len(lines) // 2))
 
     def close(self) -> None:
-        self._writer.close()
+        self._tensorboard.close()
 
-    def _rewrite(self, *, every: int) -> None:
-        lines = list(read_metrics(self._path))[::every]
-        write_atomically(self._path, b"".join(map(_encode_line, lines)))
+    def _rewrite(self, lines: Sequence[Line]) -> None:
+        write_atomically(self._path, b"".join(line.text + b"\n" for line in lines))

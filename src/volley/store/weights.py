@@ -44,7 +44,7 @@ class WeightStore:
         return data
 
     def record_best(self, version: int) -> None:
-        if version != self._read_best_file():
+        if version != self.recorded_best():
             write_json(self._run / "best.json", version)
 
     def best_version(self) -> int:
@@ -55,7 +55,7 @@ class WeightStore:
         with suppress(BadInput):
             if (saved := load_checkpoint(self._run / "checkpoints")) and saved[1].best is not None:
                 return saved[1].best
-        if (recorded := self._read_best_file()) is None:
+        if (recorded := self.recorded_best()) is None:
             raise BadInput(
                 f"{self._run / 'best.json'} is damaged. Resume the run to rebuild it, or name a "
                 "version as RUN@VERSION."
@@ -73,8 +73,8 @@ class WeightStore:
             for version in surplus - kept.versions():
                 versions[version].unlink()
 
-    def _read_best_file(self) -> int | None:
-        """Returns the version in `best.json`, or None if that file is damaged."""
+    def recorded_best(self) -> int | None:
+        """Returns the version in `best.json`, or None if that is damaged. It is cheap to call."""
         try:
             return int((self._run / "best.json").read_bytes())
         except FileNotFoundError:

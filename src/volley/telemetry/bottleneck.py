@@ -68,3 +68,18 @@ def find_bottleneck(
     work = "Dispatching" if busiest == "dispatcher" else "The env" if env_threads else "The search"
     taken = f"{busiest}s take {share[busiest]:.0%} of {used:.1f} busy cores"
     return Bottleneck(busiest, f"{work} is the limit: {taken}.")
+
+
+def serial_bottleneck(*, used: float, inference: float, cores: int) -> Bottleneck:
+    """Returns the bottleneck of a run in one process, as with `--actors 0`.
+
+    Args:
+        used: The cores that the process uses.
+        inference: The share of its time that it spends evaluating the net.
+        cores: The cores that the run may use.
+    """
+    in_use = f"{used:.1f} of {cores} cores"
+    if used < _STARVED:
+        return Bottleneck("", f"Waiting or other programs are the limit: the run uses {in_use}.")
+    share = f", and inference takes {inference:.0%} of its time" if inference else ""
+    return Bottleneck("learner", f"The one process is the limit: it uses {in_use}{share}.")

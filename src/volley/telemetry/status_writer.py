@@ -16,8 +16,9 @@ from volley.store.files import write_json
 from volley.store.metrics import MetricsLog
 from volley.store.replay_log import ReplayTotals
 from volley.store.run import RunFolder
-from volley.telemetry.bottleneck import find_bottleneck
+from volley.telemetry.bottleneck import find_bottleneck, serial_bottleneck
 from volley.telemetry.counters import LiveGauges
+from volley.telemetry.events import record_rollback
 from volley.telemetry.status import Status, last_status
 from volley.wire.messages import Counters
 
@@ -47,7 +48,7 @@ class StatusWriter:
         self.status.memory_budget_mb = memory_budget_mb(config)
         self._history: deque[tuple[float, Status]] = deque()
         self._metrics = MetricsLog(run, config.store.metrics_mb << 20)
-        self._logged_at = self._clock()
+        self._logged_at: float | None = None  # This is None until the trainer has loaded the run.
         self._own_counters = Counters(cpu_seconds=time.process_time())
 
     def write(self, totals: ReplayTotals, trainer: Trainer | None, *, last: bool = False) -> None:
@@ -57,6 +58,8 @@ class StatusWriter:
         before, self._own_counters = self._own_counters, Counters(cpu_seconds=time.process_time())
         status.add("learner", before, self._own_counters)
         if trainer:
+            if self._logged_at is None:
+                self._resume(trainer.resumed_at)
             status.steps_taken += max(0, trainer.progress.train_steps - status.train_steps)
             status.train_steps = trainer.progress.train_steps
             status.seconds = trainer.progress.seconds
@@ -73,7 +76,8 @@ class StatusWriter:
         self._history.append((now, status.model_copy()))
         write_json(self._run / "status.json", status.model_dump(), durable=last)
 
-        if last or now - self._logged_at >= _METRICS_SECONDS:
+        due = self._logged_at is not None and now - self._logged_at >= _METRICS_SECONDS
+        if trainer and (last or (due and not trainer.pause.paused)):
             self._logged_at = now
             metrics = {k: v for k, v in status if type(v) in (int, float) and k != "steps_taken"}
             losses = {f"loss/{name}": value for name, value in status.losses.items()}
@@ -81,6 +85,14 @@ class StatusWriter:
             self._metrics.record(metrics | losses | memory | status.statistics)
         if last:
             self._metrics.close()
+
+    def _resume(self, seconds: float) -> None:
+        """Forgets what an earlier start reported after the checkpoint at `seconds` of training."""
+        self._metrics.resume(seconds)
+        self._logged_at = self._clock()
+        if (lost := self.status.seconds - seconds) > 0:
+            record_rollback(self._run, lost)
+            self.status.losses, self.status.learning_rate = {}, None
 
     def _set_rates(self, earlier: Status, seconds: float) -> None:
         status = self.status
@@ -105,4 +117,8 @@ class StatusWriter:
                 backpressure=self.backpressure,
                 machine_busy=psutil.cpu_percent() / 100,
                 env_threads=threads if self._config.IN_ENVS else None,
+            )
+        elif "learner" in status.roles and not self._config.fleet.actors:
+            status.bottleneck, status.limit = serial_bottleneck(
+                used=status.roles["learner"].cores, inference=status.worker_busy, cores=self._cores
             )

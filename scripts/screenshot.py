@@ -19,8 +19,8 @@ with sync_playwright() as playwright:
     )
     page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}, reduced_motion="reduce")
     page.goto(sys.argv[1])
-    page.wait_for_selector("section .line")
-    overview = page.locator(".overview").bounding_box()
+    page.wait_for_selector(".rating .line")
+    overview = page.locator(".overview").first.bounding_box()
     top = page.screenshot(
         clip={"x": 0, "y": 0, "width": WIDTH, "height": overview["y"] + overview["height"] + 2}
     )

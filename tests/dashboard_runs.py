@@ -55,9 +55,12 @@ def run_with_a_net(path):
 class Client:
     def __init__(self, url, pid=None):
         self.url, self.port, self.pid = url, urlsplit(url).port, pid
+        self.token = url.partition("?token=")[2]
 
     def send(self, path, body=None, **headers):
         """Sends the path exactly as it is given, and returns the open connection."""
+        if body is not None:
+            headers.setdefault("Authorization", f"Bearer {self.token}")
         connection = HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         connection.request("GET" if body is None else "POST", path, body, headers)
         return connection

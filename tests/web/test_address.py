@@ -11,7 +11,7 @@ from volley.web.address import is_loopback_only, listen, url_of
 
 def test_a_server_on_every_interface_still_goes_by_loopback_alone():
     everywhere = SimpleNamespace(getsockname=lambda: ("0.0.0.0", 8000))
-    assert url_of(everywhere) == "http://127.0.0.1:8000/"
+    assert url_of(everywhere, "t") == "http://127.0.0.1:8000/?token=t"
     assert not is_loopback_only(everywhere)
 
 

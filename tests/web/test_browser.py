@@ -255,7 +255,7 @@ def test_a_game_that_is_not_trusted_says_so_in_place_of_the_board(page, tmp_path
 
 def test_runs_are_shown_side_by_side_under_their_names_as_text(page, url):
     page.goto(url)
-    expect(page.locator(".run h2")).to_have_text([MARKUP, "other"])
+    expect(page.locator(".run-legend b")).to_have_text([MARKUP, "other"])
     expect(page.locator(".rating .readout b")).to_have_text(["300", "210"])
     expect(page.locator(".rating .band")).to_have_count(2)
     expect(page.locator("section h3")).to_have_text(["Value"])
@@ -268,9 +268,9 @@ def test_a_run_in_an_env_leads_with_its_return_and_replays_episodes(page, tmp_pa
     runs = [untrained_run(tmp_path / "a", "simple_spread"), untrained_run(tmp_path / "b", COUNTER)]
     log = MetricsLog(runs[0], 1 << 20)
     for n in range(4):
-        losses = {f"loss/{name}": 1 for name in ("value", "entropy", "kl")}
+        losses = {f"loss/{name}": n for name in ("value", "entropy", "kl")}
         log.record(
-            {"games": n, "seconds": n, "env_steps": 1000 * n, "return": n - 10, "lag": 1, **losses}
+            {"games": n, "seconds": n, "rows": 1000 * n, "return": n - 10, "lag": n, **losses}
         )
     log.close()
 
@@ -322,10 +322,10 @@ def test_a_live_fleet_is_drawn_until_it_stops(page, train, tmp_path):
         training = train("--actors", 2, "--dispatchers", 1)
         expect(page.locator(".state")).to_have_text("live")
         expect(page.locator("[data-role=actor]")).to_contain_text(re.compile("Actors . 2.*cores"))
-        expect(page.locator(".limit")).to_contain_text("is the limit")
+        expect(page.locator("[data-answer=limit]")).to_contain_text("is the limit")
         training.process.terminate()
         expect(page.locator(".state")).to_have_text("stopped")
-    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    expect(page.get_by_role("alert")).to_contain_text("No connection since")
 
 
 def test_the_tasks_tab_draws_every_score_and_event_beside_a_replay(browser, tmp_path):

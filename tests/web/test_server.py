@@ -1,9 +1,7 @@
 """The dashboard's routes, on a real `volley ui`."""
 
-import json
 import math
 import os
-import zlib
 from contextlib import closing
 
 import pytest
@@ -11,7 +9,8 @@ import pytest
 from dashboard_runs import new_run, run_of_another_algorithm, served
 from harness import running, until, volley
 from volley.store.run import RunFolder
-from volley.web.run_summary import summaries
+from volley.web.run_summary import Summaries
+from watched_runs import write_metrics
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +28,6 @@ def client(folder):
     ]
     with served(*runs, "--wait") as client:
         yield client
-
-
-def write_metrics(path, lines):
-    with path.open("w") as file:
-        for line in lines:
-            print(json.dumps(line | {"crc32": zlib.crc32(json.dumps(line).encode())}), file=file)
-        file.write('{"games": 99, "torn')
 
 
 def test_the_shell_is_served_with_a_policy_that_allows_no_other_source(client):
@@ -91,20 +83,21 @@ def test_each_run_has_the_tabs_of_its_own_algorithm(client):
 
 def test_a_run_that_is_waited_for_appears_once_it_starts(client, folder):
     assert "no such folder" in client.json("/runs")[3]["problem"]
-    assert client.json("/runs/3/history") == {}
+    assert client.json("/runs/3/history")["columns"] == {}
     new_run(folder / "later")
     assert client.json("/runs")[3]["preset"] == "amazons6"
 
 
 def test_history_has_a_column_for_each_metric_with_gaps_where_it_had_no_value(client, folder):
     lines = [{"games": 1}, {"games": 2, "elo": 30.5}, {"games": 3, "elo": math.nan}]
-    write_metrics(folder / "amazons/metrics.jsonl", lines)
-    assert client.json("/runs/1/history") == {"games": [1, 2, 3], "elo": [None, 30.5, None]}
+    write_metrics(folder / "amazons", lines)
+    columns = client.json("/runs/1/history")["columns"]
+    assert columns == {"games": [1, 2, 3], "elo": [None, 30.5, None]}
 
 
 def test_a_long_history_is_thinned_and_keeps_its_ends(client, folder):
-    write_metrics(folder / "plain/metrics.jsonl", [{"games": n} for n in range(5000)])
-    games = client.json("/runs/2/history")["games"]
+    write_metrics(folder / "plain", [{"games": n} for n in range(5000)])
+    games = client.json("/runs/2/history")["columns"]["games"]
     assert 300 <= len(games) <= 610
     assert (games[0], games[-1]) == (0, 4999) and games == sorted(set(games))
 
@@ -127,6 +120,19 @@ def test_a_bad_request_gets_a_message_that_names_the_cause(client, handler, body
     assert status == 400 and cause in text
 
 
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("pause", "is not running"),
+        ("export/best/botzone", "cannot be downloaded as botzone"),
+        ("export/best/onnx", "has published no weights"),
+    ],
+)
+def test_a_button_that_cannot_work_says_why(client, path, cause):
+    status, text = client.fetch(f"/runs/1/{path}", "")
+    assert status == 400 and cause in text
+
+
 def test_pages_are_served_during_a_slow_request_which_ends_when_it_is_cancelled(client, folder):
     marker = folder / "viewed/hanging"
     with closing(client.send("/runs/0/ask/hang", "{}")):
@@ -146,5 +152,5 @@ def test_a_folder_that_is_no_run_is_refused_even_when_waited_for(tmp_path):
 
 def test_runs_of_one_name_are_told_apart_by_their_paths(tmp_path):
     paths = [tmp_path / "a/run", tmp_path / "b/run", tmp_path / os.fsdecode(b"caf\xe9")]
-    names = [summary.name for summary in summaries([RunFolder(path) for path in paths])]
-    assert names == [str(paths[0]), str(paths[1]), "caf?"]
+    names = [summary.name for summary in Summaries().of([RunFolder(path) for path in paths])]
+    assert names == ["a/run", "b/run", "caf?"]

@@ -1,7 +1,7 @@
 """Parses the flags of `volley ui`, whose server is in `volley.web`."""
 
 import json
-import secrets
+import os
 import socket
 import sys
 from pathlib import Path
@@ -14,7 +14,7 @@ from volley.runtime.shutdown import stop_with_parent
 from volley.store.live_folder import LiveFolder
 from volley.store.run import RunFolder
 from volley.telemetry.seed_runs import expand_seeds
-from volley.web.address import DEFAULT_PORT, is_loopback_only, listen, url_of
+from volley.web.address import DEFAULT_PORT, TOKEN_VARIABLE, listen, new_token, url_of
 
 commands = Typer()
 
@@ -35,21 +35,19 @@ def ui(
 
     from volley.web.server import serve
 
-    runs = [RunFolder(folder) for folder in expand_seeds(folders)]
-    for run in runs:
+    for run in map(RunFolder, expand_seeds(folders)):
         if not (wait and run.is_vacant()):
             if trust:
                 run.trust()
             run.config()
+    given = [RunFolder(folder) for folder in folders]
     if inherit is None:
-        listener = listen(bind)
+        listener, token = listen(bind), new_token()
+        print(f"The dashboard is at {url_of(listener, token)} until Ctrl-C.", file=sys.stderr)
     else:
-        listener = socket.socket(fileno=inherit)
+        listener, token = socket.socket(fileno=inherit), os.environ.pop(TOKEN_VARIABLE)
         stop_with_parent()
-        runs = [LiveFolder.open(run) for run in runs]
-    # Off loopback, the kernel cannot say which user is calling.
-    token = None if is_loopback_only(listener) else secrets.token_urlsafe(24)
-    print(f"The dashboard is at {url_of(listener, token)} until Ctrl-C.", file=sys.stderr)
+        given = [LiveFolder.open(run) for run in given]
     if as_json:
         print(json.dumps({"url": url_of(listener, token)}), flush=True)
-    asyncio.run(serve(runs, listener, token))
+    asyncio.run(serve(given, listener, token))

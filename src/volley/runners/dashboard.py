@@ -12,16 +12,17 @@ from threading import Thread
 from volley.runners.child_process import ChildProcess
 from volley.store.logs import log_path
 from volley.store.run import RunFolder
-from volley.web.address import listen, url_of
+from volley.web.address import TOKEN_VARIABLE, listen, new_token, url_of
 
 _EXIT_SECONDS = 3.0
+_TOKEN = new_token()  # The runs of one command share it, so a page outlasts a change of seed.
 
 
 @contextmanager
 def dashboard(run: RunFolder) -> Iterator[str]:
     """Yields the URL. The server ends with the context, or with this process however that ends."""
     listener = listen()
-    url = url_of(listener)
+    url = url_of(listener, _TOKEN)
     closed, keep_open = socket.socketpair()
     thread = Thread(target=_serve_on_demand, args=(run, listener, closed), daemon=True)
     thread.start()
@@ -40,7 +41,8 @@ def _serve_on_demand(run: RunFolder, listener: socket.socket, closed: socket.soc
         command = [sys.executable, "-P", "-m", "volley", "ui", os.fspath(run.path.resolve())]
         with log_path(run, "ui").open("wb") as log:
             command += ["--inherit", str(listener.fileno())]
-            server = ChildProcess(command, stdout=log, stderr=log, pass_fds=[listener.fileno()])
+            env, inherited = os.environ | {TOKEN_VARIABLE: _TOKEN}, [listener.fileno()]
+            server = ChildProcess(command, stdout=log, stderr=log, pass_fds=inherited, env=env)
         listener.close()  # Should the server die, a browser is then refused and not kept waiting.
         closed.recv(1)
     server.process.terminate()

@@ -1,7 +1,8 @@
 """Decides who may use the dashboard.
 
 Other web sites in the user's browser are kept out by the `Host` and `Origin` headers. Other users
-are kept out by their user id on loopback, and by a token on any other address.
+are kept out by their user id on loopback, and by the token on any other address. Whatever may
+change a run needs the token everywhere, since a tunnel makes all who use it look like its owner.
 """
 
 import asyncio
@@ -65,28 +66,50 @@ async def owner_only(request: web.Request, handler: Handler) -> web.StreamRespon
     return await handler(request)
 
 
-def token_only(token: str) -> Middleware:
-    """Admits a request that has the token in its query, or in the cookie that such a one sets."""
+def token_to_change(token: str) -> Middleware:
+    """Admits a POST only if it presents the token. A cookie is no proof, as browsers add it."""
 
-    def is_token(given: str) -> bool:
-        return secrets.compare_digest(given.encode(errors="replace"), token.encode())
+    @web.middleware
+    async def checked(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.method not in ("GET", "HEAD") and not _presents(request, token):
+            raise web.HTTPForbidden(
+                text="This needs the dashboard's token. Open the whole link that `volley train` or "
+                "`volley ui` printed, which ends in ?token=..."
+            )
+        return await handler(request)
+
+    return checked
+
+
+def token_only(token: str) -> Middleware:
+    """Admits a request that presents the token, or has the cookie that such a one sets."""
 
     @web.middleware
     async def checked(request: web.Request, handler: Handler) -> web.StreamResponse:
         # Browsers share a host's cookies among its ports, so each dashboard has its own name.
         cookie = f"volley-token-{request.url.port}"
-        in_link = is_token(request.query.get("token", ""))
-        if not (in_link or is_token(request.cookies.get(cookie, "")) or request.path == _OPEN_PATH):
+        presented, remembered = _presents(request, token), request.cookies.get(cookie, "")
+        if not (presented or _matches(remembered, token) or request.path == _OPEN_PATH):
             raise web.HTTPForbidden(
                 text="This dashboard needs its token. Open the link that `volley ui` printed. "
                 "Under Compose, `docker compose logs ui` shows it."
             )
         response = await handler(request)
-        if in_link:
+        if presented:
             response.set_cookie(cookie, token, httponly=True, samesite="Lax")
         return response
 
     return checked
+
+
+def _presents(request: web.Request, token: str) -> bool:
+    """Returns whether the token is in the request's query or its `Authorization` header."""
+    in_header = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    return _matches(request.query.get("token", ""), token) or _matches(in_header, token)
+
+
+def _matches(given: str, token: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), token.encode())
 
 
 def _user_of(client: tuple[str, int], server: tuple[str, int]) -> int | None:

@@ -1,6 +1,7 @@
 """Opens the dashboard's listening socket, and gives its URL."""
 
 import ipaddress
+import secrets
 import socket
 from contextlib import suppress
 
@@ -8,6 +9,8 @@ from volley.errors import BadInput
 from volley.wire.addresses import host_and_port
 
 DEFAULT_PORT = 8600
+TOKEN_VARIABLE = "VOLLEY_DASHBOARD_TOKEN"
+"""Hands a training's token to its server, since any user can read a command line."""
 _LOOPBACK = "127.0.0.1"
 
 
@@ -34,6 +37,9 @@ def own_host(listener: socket.socket) -> str:
     return _LOOPBACK if ipaddress.ip_address(host).is_unspecified else host
 
 
-def url_of(listener: socket.socket, token: str | None = None) -> str:
-    query = f"?token={token}" if token else ""
-    return f"http://{own_host(listener)}:{listener.getsockname()[1]}/{query}"
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def url_of(listener: socket.socket, token: str) -> str:
+    return f"http://{own_host(listener)}:{listener.getsockname()[1]}/?token={token}"

@@ -9,6 +9,7 @@ import signal
 import socket
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -16,37 +17,41 @@ from pydantic import TypeAdapter, ValidationError
 
 from volley.errors import BadInput, Failure
 from volley.store.run import RunFolder
-from volley.web.access import owner_only, same_origin_only, token_only
-from volley.web.address import own_host
+from volley.web.access import owner_only, same_origin_only, token_only, token_to_change
+from volley.web.actions import Exporter, pause_or_resume
+from volley.web.address import is_loopback_only, own_host
 from volley.web.handler_process import HandlerProcess
-from volley.web.run_summary import history, summaries
+from volley.web.history import history
+from volley.web.run_list import RunList
+from volley.web.run_summary import Summaries
 from volley.web.views import as_json, call_handler, views_of
 
 _SHELL = Path(__file__).with_name("static")
 _FILE = r"{file:[\w-]+\.(?:js|css|svg|png)}"
 _RUN = "{run:[0-9]{1,4}}"
+_VERSION = "{version:[A-Za-z0-9_.-]{1,64}}"  # a number, `best`, `latest` or a tag
 _MAX_REQUEST_BYTES = 1 << 20
 _ARGUMENTS = TypeAdapter(dict[str, object])
 
 
-def application(runs: Sequence[RunFolder], host: str, token: str | None) -> web.Application:
+def application(
+    folders: Sequence[RunFolder], host: str, token: str, *, loopback: bool
+) -> web.Application:
     """Returns the dashboard for some runs.
 
     Args:
-        runs: The only runs that it reads.
+        folders: The only runs, or folders of seeds, that it reads.
         host: The host by which browsers reach it, besides loopback's names.
-        token: The secret that admits a request. With None, only this user is admitted.
+        token: The secret that a request needs to change a run.
+        loopback: Whether it listens only there, and so can admit this user without the token.
     """
-    routes, handler_process = web.RouteTableDef(), HandlerProcess()
-
-    def current_runs() -> list[RunFolder]:
-        """Returns the runs by their present paths, since a live one may have been moved."""
-        return [RunFolder(Path(str(run))) for run in runs]
+    routes, runs, summaries = web.RouteTableDef(), RunList(folders), Summaries()
+    handler_process, exporter = HandlerProcess(), Exporter()
 
     def run_of(request: web.Request) -> RunFolder:
-        if (index := int(request.match_info["run"])) >= len(runs):
+        if (index := int(request.match_info["run"])) >= len(current := runs.current()):
             raise web.HTTPNotFound
-        return current_runs()[index]
+        return current[index]
 
     @routes.get("/health")
     async def health(request: web.Request) -> web.Response:
@@ -59,7 +64,7 @@ def application(runs: Sequence[RunFolder], host: str, token: str | None) -> web.
 
     @routes.get("/runs")
     async def run_summaries(request: web.Request) -> web.Response:
-        return _json(as_json(await asyncio.to_thread(summaries, current_runs())))
+        return _json(as_json(await asyncio.to_thread(lambda: summaries.of(runs.refresh()))))
 
     @routes.get(f"/runs/{_RUN}/history")
     async def run_history(request: web.Request) -> web.Response:
@@ -88,7 +93,21 @@ def application(runs: Sequence[RunFolder], host: str, token: str | None) -> web.
             return _json(await handler_process.call(run, name, arguments))
         raise web.HTTPNotFound
 
-    middlewares = [same_origin_only(host), token_only(token) if token else owner_only, _on_failure]
+    @routes.post(f"/runs/{_RUN}/{{action:pause|resume}}")
+    async def pause(request: web.Request) -> web.Response:
+        paused = request.match_info["action"] == "pause"
+        await asyncio.to_thread(pause_or_resume, run_of(request), paused=paused)
+        return _json(as_json({"paused": paused}))
+
+    @routes.post(f"/runs/{_RUN}/export/{_VERSION}/{{format}}")
+    async def export(request: web.Request) -> web.Response:
+        version, file_format = request.match_info["version"], request.match_info["format"]
+        name, content = await exporter.export(run_of(request), version, file_format)
+        disposition = f"attachment; filename*=UTF-8''{quote(name, errors='replace')}"
+        return web.Response(body=content, headers={"Content-Disposition": disposition})
+
+    readers = owner_only if loopback else token_only(token)
+    middlewares = [same_origin_only(host), readers, token_to_change(token), _on_failure]
     app = web.Application(middlewares=middlewares, client_max_size=_MAX_REQUEST_BYTES)
     app.add_routes(routes)
     app.on_cleanup.append(lambda _: handler_process.close())
@@ -108,14 +127,14 @@ async def _on_failure(request: web.Request, handler: Handler) -> web.StreamRespo
         return web.Response(status=400 if isinstance(failure, BadInput) else 503, text=str(failure))
 
 
-async def serve(runs: Sequence[RunFolder], listener: socket.socket, token: str | None) -> None:
-    """Serves until Ctrl-C, SIGTERM or a closed terminal. Without a token, only to this user."""
+async def serve(folders: Sequence[RunFolder], listener: socket.socket, token: str) -> None:
+    """Serves until Ctrl-C, SIGTERM or a closed terminal."""
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # Under nohup, SIGHUP is ignored and must stay so.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    app = application(runs, own_host(listener), token)
+    app = application(folders, own_host(listener), token, loopback=is_loopback_only(listener))
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
     try:

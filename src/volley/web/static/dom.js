@@ -11,10 +11,27 @@ function fill(element, attributes, children) {
   return put(element, ...children);
 }
 
+const flatten = (children) => children.flat(Infinity).filter((c) => c !== false && c != null);
+
 /** Replaces an element's children. Lists are flattened, and false and null are left out. */
 export function put(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((c) => c !== false && c != null));
+  element.replaceChildren(...flatten(children));
   return element;
+}
+
+/** Replaces only those child elements that differ, so that the others keep selection and focus. */
+export function update(element, ...children) {
+  const [old, fresh] = [[...element.children], flatten(children)];
+  if (old.length !== fresh.length) put(element, fresh);
+  else old.forEach((child, at) => child.isEqualNode(fresh[at]) || child.replaceWith(fresh[at]));
+}
+
+/** Makes these lasting elements the children, and moves none if they already are. */
+export function arrange(element, children) {
+  const old = element.children;
+  if (old.length !== children.length || children.some((child, at) => child !== old[at])) {
+    put(element, children);
+  }
 }
 
 /** Makes an HTML element. An attribute such as `onclick` becomes an event listener. */

@@ -1,6 +1,6 @@
 // Draws the fleet as a diagram, with a box for each role and arrows for what flows between them.
 
-import { svg } from "./dom.js";
+import { html, svg } from "./dom.js";
 import { megabytes, percent, short } from "./format.js";
 
 const [WIDTH, HEIGHT] = [728, 180];
@@ -23,7 +23,8 @@ function roleRates(status) {
   const mean = (total, over) => (over ? total / over : 0);
   const rate = (name) =>
     (status.live ? status[`${name}_per_second`] : null) ?? mean(status[name], status.seconds);
-  const busy = status.live ? status.worker_busy : mean(status.busy_seconds, status.worker_seconds);
+  const workerSeconds = status.worker_seconds || status.seconds; // One process has no worker.
+  const busy = status.live ? status.worker_busy : mean(status.busy_seconds, workerSeconds);
   const batch = status.live ? status.mean_batch : mean(status.evaluations, status.batches);
   return {
     actor: [short(rate("simulations")), status.in_envs ? "env steps/s" : "simulations/s"],
@@ -66,23 +67,40 @@ function gapLabel(column, value, unit) {
   return [text("rate", x, MIDDLE - 10, value), text("unit", x, MIDDLE + 20, unit)];
 }
 
-/** `planned` is each role's configured count, which is shown unless the run is live. */
-export function fleetDiagram(status, planned) {
+/** Describes a run with `--actors 0`, in which one process takes turns at every role. */
+function oneProcess(status, hasNet) {
   const rates = roleRates(status);
-  const counted = status.live && Object.keys(status.roles ?? {}).length > 0;
-  const serial = planned.actor === 0 && !status.roles?.actor;
-  const members = (role) => {
-    if (serial) return { count: role === "dispatcher" ? 0 : 1 };
-    return counted ? (status.roles[role] ?? { count: 0 }) : { count: planned[role] };
-  };
+  const { cores, rss_mb: memory } = status.roles.learner ?? {};
+  const used = status.live ? cores : status.cpu_seconds.learner / status.seconds;
+  const figure = (value, unit) => html("div", {}, html("dd", {}, value), html("dt", {}, unit));
+  return html(
+    "dl",
+    { class: "one-process" },
+    Number.isFinite(used) && figure(used.toFixed(1), "cores, in one process"),
+    memory > 0 && figure(megabytes(memory), "of memory"),
+    hasNet && [figure(rates.gpu_worker[0], "of the time in inference"), figure(...rates.actor)],
+    figure(rates.games, status.in_envs ? "episodes/s" : "games/s"),
+    figure(rates.learner[0], "training steps/s"),
+  );
+}
+
+/** `planned` is each role's configured count, which is shown unless the run is live. */
+export function fleetDiagram({ status, planned, state, has_net: hasNet }) {
+  if (planned.actor === 0 && !status.roles.actor && !status.actor_seconds) {
+    return oneProcess(status, hasNet);
+  }
+  const rates = roleRates(status);
+  const counted = status.live && Object.keys(status.roles).length > 0;
+  const members = (role) =>
+    counted ? (status.roles[role] ?? { count: 0 }) : { count: planned[role] };
   const rows = (from, to) =>
     flow(`M${right(from)} ${MIDDLE}H${left(to) - 8}`, left(to) - 1, MIDDLE, 0);
   const [start, end, low] = [left(0) + BOX.width / 2, left(3) + BOX.width / 2, BOTTOM + 36];
   const games = `M${start} ${BOTTOM}V${low - 12}q0 12 12 12H${end - 12}q12 0 12-12V${BOTTOM + 8}`;
-  const limiting = (role) => status.live && status.bottleneck === role;
+  const limiting = (role) => state === "live" && status.bottleneck === role;
   return svg(
     "svg",
-    { class: "fleet", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "aria-label": "The fleet" },
+    { class: `fleet ${state}`, viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "aria-label": "The fleet" },
     Object.keys(ROLES).map((role, at) => box(role, at, members(role), rates[role], limiting(role))),
     planned.gpu_worker > 0 && [
       members("dispatcher").count ? [rows(0, 1), rows(1, 2)] : rows(0, 2),

@@ -1,23 +1,24 @@
 // The entry point. It polls the runs' status, and shows the tab that the URL names as #TAB/RUN.
 
+import { watchRuns } from "./connection.js";
 import { html, offer, put } from "./dom.js";
-import { makeAsk, request } from "./request.js";
+import { makeAsk } from "./request.js";
+import { inNaturalOrder } from "./run_style.js";
 import { TrainingTab } from "./training.js";
 
-const LIVE_MS = 1000;
-const STOPPED_MS = 3000;
 const HOME = "training";
 
-const [nav, main, runSelect, offline] = ["nav", "main", "#run", "#offline"].map((selector) =>
+const [nav, main, runSelect] = ["nav", "main", "#run"].map((selector) =>
   document.querySelector(selector),
 );
 const training = new TrainingTab();
 const pages = new Map(); // a view stays alive behind other tabs, so that a game is not lost
 let runs = [];
+let firstShown = null; // the run to show while the URL names none
 
 function route() {
   const [tab, number] = location.hash.slice(1).split("/");
-  const index = runs[Number(number)] ? Number(number) : 0;
+  const { index } = runs[number] ?? runs[firstShown];
   return { index, tab: Object.hasOwn(runs[index].tabs, tab) ? tab : HOME };
 }
 
@@ -48,31 +49,32 @@ function show() {
     const link = ([name, label]) =>
       html("a", { href: `#${name}/${index}`, "aria-current": name === tab && "page" }, label);
     put(nav, tabs.map(link));
-    offer(runSelect, [...runs.map((run) => run.name).entries()]);
-    runSelect.value = index;
   }
+  offer(
+    runSelect,
+    inNaturalOrder(runs).map((run) => [run.index, run.name]),
+  );
+  if (runSelect.value !== `${index}`) runSelect.value = index;
   runSelect.hidden = runs.length < 2;
-  document.title = `${runs.map((run) => run.name).join(", ")} · Volley`;
+  document.title = `${runs[index].name} · Volley`;
 
   const page = tab === HOME ? training.element : viewPage(tab, index);
   if (main.firstChild !== page) {
     put(main, page);
     page.dispatchEvent(new Event("shown"));
   }
-  if (tab === HOME) training.show(runs);
+  if (tab === HOME) training.show(runs, index);
 }
 
-async function poll() {
-  if (!document.hidden) {
-    const fresh = await request("/runs").catch(() => null);
-    offline.hidden = fresh !== null;
-    document.body.classList.toggle("offline", fresh === null);
-    runs = fresh ?? runs;
-  }
-  setTimeout(poll, runs.length && !runs.some((run) => run.status?.live) ? STOPPED_MS : LIVE_MS);
-  if (!document.hidden) show();
+/** Takes the runs of a poll. Without any, it is unknown whether those that were live still are. */
+function receive(fresh) {
+  runs = fresh
+    ? fresh.map((run, index) => ({ ...run, index }))
+    : runs.map((run) => (run.status?.live ? { ...run, state: "offline" } : run));
+  firstShown ??= (runs.find((run) => run.status?.live) ?? inNaturalOrder(runs)[0])?.index;
+  show();
 }
 
 runSelect.addEventListener("change", () => (location.hash = `${route().tab}/${runSelect.value}`));
 addEventListener("hashchange", show);
-poll();
+watchRuns(receive);

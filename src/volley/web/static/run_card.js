@@ -1,55 +1,57 @@
-// Draws one run's card: its headline metrics, its fleet, and its bottleneck.
+// The card that leads the Training tab: a run's state, its answers, its net and its buttons.
 
-import { html } from "./dom.js";
-import { fleetDiagram } from "./fleet.js";
-import { clock, runColor, short, whole } from "./format.js";
+import { answers } from "./answers.js";
+import { html, update } from "./dom.js";
+import { clock, short } from "./format.js";
+import { RunActions } from "./run_actions.js";
+import { swatch } from "./run_style.js";
 
-const metric = (label, value, aside) =>
-  html("div", {}, html("dt", {}, label), html("dd", {}, value, aside && html("small", {}, aside)));
+const fact = (label, value) => html("div", {}, html("dt", {}, label), html("dd", {}, value));
 
-/** Shows the Elo rating. A version that has won or lost every game has only a bound. */
-function rating({ rated_version: version, statistics: { elo, elo_low: low, elo_high: high } }) {
-  if (version == null) return false;
-  const label = `Elo of version ${version}`;
-  if (elo != null) return metric(label, whole(elo), `${whole(low)} to ${whole(high)}`);
-  return metric(label, low == null ? `< ${whole(high)}` : `> ${whole(low)}`);
+/** Says what size the net last grew from, and when. */
+function growth(parameters, columns) {
+  const at = columns?.parameters?.findLastIndex((size) => size && size < parameters) ?? -1;
+  if (at < 0) return "";
+  return `, grown from ${short(columns.parameters[at])} after ${clock(columns.seconds[at])}`;
 }
 
-function headline(status) {
-  const mean = status.statistics.return;
-  const left = status.seconds_left === null ? null : `${clock(status.seconds_left)} left`;
-  return html(
-    "dl",
-    { class: "headline" },
-    rating(status),
-    mean != null && metric("Return", short(mean)),
-    metric("Trained", clock(status.seconds), left),
-    status.in_envs ? metric("Env steps", short(status.rows)) : metric("Games", short(status.games)),
-    metric("Training steps", short(status.train_steps)),
-  );
+function facts({ status, history, tags, has_net: hasNet }) {
+  const { parameters, learning_rate: rate } = status;
+  const tagged = Object.entries(tags).map(([name, version]) => `${name} (version ${version})`);
+  return [
+    hasNet &&
+      parameters > 0 &&
+      fact("Net", `${short(parameters)} parameters${growth(parameters, history?.columns)}`),
+    rate != null && fact("Learning rate", short(rate)),
+    fact("Training steps", short(status.train_steps)),
+    tagged.length > 0 && fact("Tags", tagged.join(", ")),
+  ];
 }
 
-export function runCard({ name, problem, preset, status, planned }, index) {
-  const state = status ? (status.paused ? "paused" : status.live ? "live" : "stopped") : "waiting";
-  const caption = () => (status.live ? status.limit : "Rates are means over the whole run.");
-  return html(
+export class RunCard {
+  #title = html("div", { class: "title" });
+  #answers = html("dl", { class: "answers" });
+  #facts = html("dl", { class: "run-facts" });
+  #actions = new RunActions();
+  element = html(
     "article",
-    { class: `card run ${state}` },
-    html(
-      "div",
-      { class: "title" },
-      html("i", { class: "dot", style: `color: ${runColor(index)}` }),
-      html("h2", {}, name),
-      html("span", { class: "state" }, state),
-      status && html("span", { class: "muted" }, `${preset} on ${status.device}`),
-    ),
-    status
-      ? [
-          headline(status),
-          fleetDiagram(status, planned),
-          html("p", { class: "limit" }, caption()),
-          html("p", { class: "problem" }, status.halted),
-        ]
-      : html("p", { class: "muted" }, problem, " It will appear here once it can be read."),
+    { class: "card run" },
+    [this.#title, this.#answers, this.#facts],
+    this.#actions.element,
   );
+
+  show(run) {
+    const { index, name, state, status } = run;
+    update(
+      this.#title,
+      swatch(index),
+      html("h2", {}, name),
+      html("span", { class: "state", "data-state": state }, state),
+      status && html("span", { class: "muted" }, `${run.preset} on ${status.device}`),
+    );
+    const absence = `${run.problem} It will appear here once it can be read.`;
+    update(this.#answers, status ? answers(run) : html("p", { class: "muted" }, absence));
+    update(this.#facts, status && facts(run));
+    this.#actions.show(run);
+  }
 }

@@ -1,132 +1,72 @@
-// The Training tab: a card for each run, and charts that lay the runs' histories over each other.
+// The Training tab: the chosen run's answers and load, and charts that compare all the runs.
+// Its elements stay in place while they are updated, so that the page keeps its scroll position.
 
-import { runCard } from "./run_card.js";
-import { Chart } from "./chart.js";
-import { html, put } from "./dom.js";
-import { clock, megabytes, runColor, short, title, whole } from "./format.js";
-import { request } from "./request.js";
-
-const HISTORY_MS = 5000; // as often as a learner adds a line
-const MAX_COLUMNS = 5; // charts in a row; more are shared evenly among rows
-// The large chart shows the first of these for runs in envs, and the second for the rest.
-const MAIN_CHARTS = {
-  return: { title: "Return", empty: "No episode has ended so far" },
-  elo: { title: "Rating (Elo)", format: whole, empty: "No ratings so far" },
-};
-const ENV_TITLES = { simulations_per_second: "Env steps/s", games_per_second: "Episodes/s" };
-const AXES = {
-  seconds: { label: "Training time", format: clock, time: true },
-  games: { label: "Games", format: short },
-  env_steps: { label: "Env steps", format: short },
-};
-
-// These are an axis, or belong to the large chart.
-const SKIPPED = /^(elo.*|rated_version|return|env_steps)$/;
-// A metric goes under the first heading that matches. The status's running totals get no chart.
-const SECTIONS = [
-  { heading: "Losses", matches: (name) => name.startsWith("loss/") },
-  {
-    heading: "Throughput",
-    matches: (name) => /_per_second$|^mean_batch$|^worker_busy$/.test(name),
-    fromZero: true,
-  },
-  {
-    heading: "Memory",
-    matches: (name) => name.startsWith("rss_mb/"),
-    fromZero: true,
-    format: megabytes,
-  },
-  { heading: "Statistics", matches: (name, totals) => !(name in totals || SKIPPED.test(name)) },
-];
+import { html, update } from "./dom.js";
+import { Histories } from "./histories.js";
+import { legendEntries } from "./legend.js";
+import { AXES, MetricCharts } from "./metric_charts.js";
+import { RunCard } from "./run_card.js";
+import { RunDetails } from "./run_details.js";
 
 export class TrainingTab {
   #runs = [];
-  #histories = [];
-  #fetched = { at: -Infinity, key: "" };
-  #axis = "seconds";
-  #charts = new Map();
-  #cards = html("div", { class: "runs" });
-  #sections = html("div");
-  #overview = html("div", { class: "overview" }, this.#cards);
-  #choices = html("div", { class: "axis segments" });
+  #chosen = null;
+  #histories = new Histories();
+  #card = new RunCard();
+  #details = new RunDetails();
+  #charts = new MetricCharts();
+  #legend = html("div", { class: "run-legend", role: "navigation", "aria-label": "Runs" });
+  #axes = html(
+    "div",
+    { class: "axis segments", onchange: () => this.#drawCharts() },
+    Object.entries(AXES).map(([value, { label }], at) =>
+      html("label", {}, html("input", { type: "radio", name: "axis", value, checked: !at }), label),
+    ),
+  );
+  element = html(
+    "div",
+    { class: "training" },
+    this.#legend,
+    html("div", { class: "overview" }, this.#card.element, this.#charts.scores),
+    this.#details.element,
+    html("div", {}, this.#axes, this.#charts.element),
+  );
 
-  constructor() {
-    const choice = ([axis, { label }]) => {
-      const onchange = () => {
-        this.#axis = axis;
-        this.#draw();
-      };
-      const checked = axis === this.#axis;
-      return html(
-        "label",
-        { "data-axis": axis },
-        html("input", { type: "radio", name: "axis", checked, onchange }),
-        label,
-      );
-    };
-    put(this.#choices, Object.entries(AXES).map(choice));
-    this.element = html("div", {}, this.#overview, this.#choices, this.#sections);
-  }
-
-  async show(runs) {
-    if (JSON.stringify(runs) !== JSON.stringify(this.#runs)) put(this.#cards, runs.map(runCard));
-    this.#runs = runs;
-    const key = JSON.stringify(runs.map((run) => [run.id, run.status?.seconds]));
-    const stale = runs.some((run) => run.status?.live) || key !== this.#fetched.key;
-    if (!stale || performance.now() < this.#fetched.at + HISTORY_MS) return;
-    this.#fetched = { at: performance.now(), key };
-    try {
-      this.#histories = await Promise.all(runs.map((_, at) => request(`/runs/${at}/history`)));
-      this.#draw();
-    } catch {
-      this.#fetched.key = ""; // main.js tells the user that the server does not answer.
+  async show(runs, chosen) {
+    const switched = chosen !== this.#chosen;
+    [this.#runs, this.#chosen] = [runs, chosen];
+    this.#drawCards();
+    if (switched) this.#drawCharts();
+    if (await this.#histories.refresh(runs)) {
+      this.#drawCards();
+      this.#drawCharts();
     }
   }
 
-  #lines(name) {
-    const line = (history, index) => ({
-      name: this.#runs[index].name,
-      color: runColor(index),
-      x: history[this.#axis],
-      y: history[name],
-      low: history[`${name}_low`],
-      high: history[`${name}_high`],
-      notes: name === "elo" && history.rated_version?.map((v) => v && `version ${v}`),
-    });
-    return this.#histories.map(line).filter(({ x, y }) => x && y);
+  #withHistories() {
+    return this.#runs.map((run) => ({ ...run, history: this.#histories.of(run) }));
   }
 
-  #chart(name, options) {
-    if (!this.#charts.has(name)) {
-      const inEnvs = this.#runs.every((run) => run.status?.in_envs);
-      const heading = (inEnvs && ENV_TITLES[name]) || title(name);
-      this.#charts.set(name, new Chart({ title: heading, ...options }));
-    }
-    const chart = this.#charts.get(name);
-    chart.draw(this.#lines(name), AXES[this.#axis]);
-    return chart.element;
+  #drawCards() {
+    const runs = this.#withHistories();
+    update(this.#legend, legendEntries(runs, this.#chosen));
+    this.#card.show(runs[this.#chosen]);
+    this.#details.show(runs[this.#chosen]);
   }
 
-  #draw() {
-    const kinds = new Set(this.#runs.flatMap(({ status }) => (status ? [status.in_envs] : [])));
-    const mainMetrics = [...kinds].map((inEnvs) => (inEnvs ? "return" : "elo"));
-    const large = mainMetrics.map((name) => this.#chart(name, MAIN_CHARTS[name]));
-    for (const element of large) element.classList.add("rating");
-    put(this.#overview, this.#cards, large);
-    this.#choices.querySelector("[data-axis=games]").hidden = !kinds.has(false);
-    this.#choices.querySelector("[data-axis=env_steps]").hidden = !kinds.has(true);
-    const totals = Object.assign({}, ...this.#runs.map((run) => run.status));
-    const names = [...new Set(this.#histories.flatMap(Object.keys))];
-    const section = (kind) => {
-      const own = names.filter((name) => SECTIONS.find((s) => s.matches(name, totals)) === kind);
-      const columns = Math.max(3, Math.ceil(own.length / Math.ceil(own.length / MAX_COLUMNS)));
-      const charts = html(
-        "div",
-        { class: "charts", style: `--columns: ${columns}` },
-        own.map((name) => this.#chart(name, kind)),
-      );
-      return own.length > 0 && html("section", {}, html("h2", {}, kind.heading), charts);
+  /** Offers only the axes that every run has, so that each chart can use the chosen one. */
+  #drawCharts() {
+    const runs = this.#withHistories().filter((run) => run.history);
+    const offered = {
+      seconds: true,
+      games: !runs.every((run) => run.status.in_envs),
+      rows: runs.every((run) => run.status.in_envs),
     };
-    put(this.#sections, SECTIONS.map(section));
+    const inputs = [...this.#axes.querySelectorAll("input")];
+    for (const input of inputs) input.parentElement.hidden = !offered[input.value];
+    const axis = inputs.find((input) => input.checked && offered[input.value]) ?? inputs[0];
+    axis.checked = true;
+    this.#axes.hidden = !runs.length;
+    this.#charts.draw(runs, axis.value, this.#chosen);
   }
 }

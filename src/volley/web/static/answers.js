@@ -1,0 +1,85 @@
+// Answers the questions with which a user comes to a run, in a line or two each.
+
+import { html } from "./dom.js";
+import { clock, count, duration, scoreFormat, short, signed, whole } from "./format.js";
+
+const VERDICTS = {
+  better: ["Yes.", "good"],
+  worse: ["No, it is getting worse.", "bad"],
+  flat: ["No clear change.", ""],
+};
+
+const lead = (text, tone = "") => html("b", { class: tone }, text, " ");
+const isFault = ({ kind }) => kind === "fault" || kind === "failure";
+
+function running({ state, status, resume_command: command }) {
+  const work = status.in_envs ? `${short(status.rows)} env steps` : `${short(status.games)} games`;
+  const left = status.seconds_left === null ? "" : `, ${clock(status.seconds_left)} left`;
+  const done = `${clock(status.seconds)} trained${left}, ${work}. `;
+  const resume = ["To resume: ", html("code", {}, command)];
+  return {
+    live: [lead("Yes.", "good"), done],
+    paused: [lead("Paused."), done],
+    unresponsive: [lead("Its learner has stopped reporting.", "bad"), done],
+    stopped: [lead("No."), done, status.halted || resume],
+    failed: [lead("No, it failed.", "bad"), done, resume],
+    offline: [lead("Unknown, with no connection.", "bad"), done],
+  }[state];
+}
+
+function improving({ history }) {
+  if (!history) return "";
+  if (!history.score) return "This run reports no score.";
+  if (!history.trends.length) return "It is too early to tell.";
+  const format = scoreFormat(history.score.name);
+  const change = ({ change, margin, seconds }) => {
+    const noise = margin ? `\u00a0±\u00a0${format(margin)}` : "";
+    return `${signed(change, format)}${noise} in the last ${duration(seconds)}`;
+  };
+  const changes = history.trends.map(change).join(", and ");
+  return [
+    lead(...VERDICTS[history.trends[0].verdict]),
+    `${history.score.title}: ${changes} of training.`,
+  ];
+}
+
+/** Describes a rating. A version that has won or lost every game has only a bound. */
+function rating({ elo, elo_low: low, elo_high: high }) {
+  if (elo != null) return `Elo ${whole(elo)} (95% interval: ${whole(low)} to ${whole(high)})`;
+  return low == null ? `Elo below ${whole(high)}` : `Elo above ${whole(low)}`;
+}
+
+function bestVersion({ best, status }) {
+  const { rated_version: rated, weights_version: latest, statistics } = status;
+  if (!latest) return "No version has been published.";
+  const version = lead(`Version ${best ?? latest}.`);
+  if (best && best === rated) return [version, `${rating(statistics)}. The latest is ${latest}.`];
+  if (best) return [version, `The run's own evaluation chose it. The latest is ${latest}.`];
+  const known = rated ? ` Version ${rated} has ${rating(statistics)}.` : "";
+  return [version, `It is the latest, and no comparison has chosen another.${known}`];
+}
+
+const limit = ({ state, status }) =>
+  state === "live"
+    ? status.limit || "It is being measured."
+    : "It is measured only during training.";
+
+function trouble({ events, faults, status }) {
+  const entry = ({ time, text }) => [html("time", {}, time), " ", text];
+  if (faults) return [lead(`${count(faults, "fault")}.`, "bad"), entry(events.findLast(isFault))];
+  const warning = events.findLast(({ kind, text }) => kind === "warning" && text !== status.halted);
+  return [lead("None.", "good"), warning && ["The last message: ", entry(warning)]];
+}
+
+const QUESTIONS = {
+  running: ["Running", running],
+  improving: ["Improving", improving],
+  best: ["Best", bestVersion],
+  limit: ["Limit", limit],
+  faults: ["Faults", trouble],
+};
+
+export const answers = (run) =>
+  Object.entries(QUESTIONS).map(([name, [question, answer]]) =>
+    html("div", { "data-answer": name }, html("dt", {}, question), html("dd", {}, answer(run))),
+  );

@@ -56,7 +56,6 @@ class TensorBoardLog:
 
 def _records(content: bytes) -> Iterator[tuple[int | None, bytes]]:
     """Yields each TFRecord up to the first damaged one, with its step if it holds a scalar."""
-    from google.protobuf.message import DecodeError
     from tensorboard.compat.proto.event_pb2 import Event
 
     start = 0
@@ -66,7 +65,7 @@ def _records(content: bytes) -> Iterator[tuple[int | None, bytes]]:
             return
         try:
             event = Event.FromString(content[start + _HEADER_BYTES : end - _FOOTER_BYTES])
-        except DecodeError:
+        except Exception:  # TensorBoard does not export protobuf's DecodeError.
             return
         yield event.step if event.HasField("summary") else None, content[start:end]
         start = end

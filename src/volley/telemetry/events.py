@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -77,6 +78,10 @@ def sudden_end(run: RunFolder) -> Event | None:
         return None
     time = f"{datetime.fromtimestamp(last_sign_of_life(run)):%Y-%m-%d %H:%M:%S}"
     cause = f"Process {launch.owner.pid} was killed ({_SIGKILL_CAUSES}), or its machine went down."
+    if launch.owner.host != socket.gethostname():  # Only its silence can be seen from here.
+        if not unsaved:
+            return None
+        cause = f"The learner on {launch.owner.host} stopped reporting, and had not saved."
     outcome = "The run resumes from its last checkpoint." if unsaved else "The run was saved."
     return Event(time, "failure", f"{cause} {outcome}")
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 
 import pytest
@@ -39,6 +40,20 @@ def test_a_killed_learner_and_then_a_killed_run_are_reported(page, train):
             os.kill(pid, signal.SIGKILL)
         expect(page.locator(".run .state")).to_have_text("failed")
         expect(faults).to_contain_text(re.compile(f"{WHEN} Process {fleet.process.pid} was killed"))
+        page.goto("about:blank")
+
+
+@pytest.mark.parametrize("page", [400], indirect=True)
+def test_the_error_that_ended_a_run_is_shown_afterwards(page, train):
+    training = train("--actors", 0)
+    training.status_when(lambda status: status.games)
+    shutil.rmtree(training.run / "replay")
+    assert training.exit_code() == 1
+    with served(training.run) as client:
+        page.goto(client.url)
+        expect(page.locator(".run .state")).to_have_text("failed")
+        cause = re.compile(f"{WHEN} The run failed: .*replay was deleted")
+        expect(page.locator("[data-answer=faults]")).to_contain_text(cause)
         page.goto("about:blank")
 
 

@@ -6,7 +6,7 @@ import { clock, count, duration, scoreFormat, short, signed, whole } from "./for
 const VERDICTS = {
   better: ["Yes.", "good"],
   worse: ["No, it is getting worse.", "bad"],
-  flat: ["No clear change.", ""],
+  flat: ["No clear recent change.", ""],
 };
 
 const lead = (text, tone = "") => html("b", { class: tone }, text, " ");

@@ -18,7 +18,7 @@ let firstShown = null; // the run to show while the URL names none
 
 function route() {
   const [tab, number] = location.hash.slice(1).split("/");
-  const { index } = runs[number] ?? runs[firstShown];
+  const { index } = runs[Number(number)] ?? runs[firstShown] ?? runs[0];
   return { index, tab: Object.hasOwn(runs[index].tabs, tab) ? tab : HOME };
 }
 

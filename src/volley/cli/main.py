@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from volley.errors import BadInput, Failure
 from volley.runtime.clock import awake_clock
+from volley.runtime.stdout import reserve_stdout
 
 _SERVICES = ("learner", "actor", "dispatcher", "gpu-worker")
 _INTERRUPTED = 130
@@ -22,6 +23,7 @@ def main() -> None:
         os.environ.setdefault(name, "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     awake_clock()  # It starts now, so that Ctrl-Z during the imports counts as a pause too.
+    reserve_stdout()
     try:
         try:
             _run(sys.argv[1:])
@@ -69,9 +71,9 @@ def _run(arguments: list[str]) -> None:
     # Nor does a bot load the general ones, since its start counts against its first move.
     command = arguments[0] if arguments else ""
     if command not in (*_SERVICES, "bot"):
-        from volley.cli import bench, evaluate, export, plot, runs, train, ui, versions
+        from volley.cli import bench, evaluate, export, plot, runs, sweep, train, ui, versions
 
-        for module in (train, runs, versions, evaluate, export, plot, ui, bench):
+        for module in (train, sweep, runs, versions, evaluate, export, plot, ui, bench):
             app.add_typer(module.commands)
     if command not in _SERVICES:
         for algorithm in installed_algorithms().values():

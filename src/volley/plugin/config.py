@@ -17,7 +17,7 @@ from volley.errors import BadInput
 MAX_ACTORS, MAX_THREADS = 1024, 256
 MAX_GROUPS = 15  # With a job, an actor then has as many requests as a server gives credits.
 
-Backend = Literal["auto", "native", "onnx", "onnx-int8", "torch", "torch-bf16"]
+Backend = Literal["auto", "native", "native-int16", "onnx", "onnx-int8", "torch", "torch-bf16"]
 
 
 class ConfigSection(BaseModel):
@@ -131,7 +131,7 @@ class RunConfig(ConfigSection):
 
     FIXED: ClassVar[tuple[str, ...]] = ("algorithm", "seed")
     """Settings, or whole sections, that a run cannot change once it has started."""
-    DERIVED: ClassVar[tuple[str, ...]] = ("workers", "fixed_horizon")
+    DERIVED: ClassVar[tuple[str, ...]] = ("workers", "fixed_horizon", "step_budget")
     """Settings that Volley fills in, such as in `completed`, and that a user cannot give."""
     OUTDATED_DEFAULTS: ClassVar[Mapping[str, tuple[object, ...]]] = {}
     """By setting, the values that release 0.2 recorded unasked, and that resuming replaces."""
@@ -152,6 +152,7 @@ class RunConfig(ConfigSection):
     workers: list[str] = Field(default_factory=list)  # Their devices, if `device` listed them.
     horizon_minutes: float = Field(default=60.0, gt=0)
     fixed_horizon: bool = False  # Unless the user set it, the horizon moves on with each start.
+    step_budget: int = Field(default=0, ge=0)  # `--steps`, which takes the horizon's place, or 0
     fleet: FleetConfig = FleetConfig()
     store: StoreConfig = StoreConfig()
     limits: LimitsConfig = LimitsConfig()
@@ -179,6 +180,10 @@ class RunConfig(ConfigSection):
     def has_curriculum(self) -> bool:
         """Returns whether the horizon paces stages of training, which a shorter one would skip."""
         return False
+
+    def gains_from_gpu(self) -> bool:
+        """Returns whether `device = "auto"` should take a GPU. It is asked before `completed`."""
+        return True
 
     def cores_per_actor(self) -> int:
         """Returns how many cores of a CPU run there are for each actor beyond the first."""

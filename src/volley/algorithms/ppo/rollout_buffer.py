@@ -8,6 +8,7 @@ import numpy as np
 from volley.algorithms.ppo.config import PpoConfig
 from volley.algorithms.ppo.episode_stats import EpisodeStats
 from volley.algorithms.ppo.rollout import Rollout
+from volley.envs.vector import ACTING, WAITING
 from volley.plugin import Array, Experience
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class RolloutBuffer:
         steps: The env steps in all batches so far.
         dropped_steps: How many of those were too old to train on.
         recent: The decayed sums of recent episodes.
+        reward_sums: The decayed sums of rewards and of agents' steps, until an episode ends.
     """
 
     def __init__(self, config: PpoConfig) -> None:
@@ -48,6 +50,7 @@ class RolloutBuffer:
         self.version = self.steps = self.dropped_steps = self._pending_steps = 0
         self._pending: list[Rollout] = []
         self._lag_metrics: dict[str, float] = {}
+        self.reward_sums = np.zeros(2)
         self._warned = False
 
     def add(self, experience: Experience) -> None:
@@ -59,6 +62,10 @@ class RolloutBuffer:
             decay = max(stats.episodes / _RECENT_EPISODES, batches / _RECENT_BATCHES)
             self.recent.sums *= np.exp(-decay)
         self.recent.sums += stats.sums
+        if not self.recent.episodes:
+            agent_steps = np.isin(rollout.status[:-1], (ACTING, WAITING)).sum()
+            self.reward_sums *= np.exp(-experience.rows / ppo.batch_steps / _RECENT_BATCHES)
+            self.reward_sums += rollout.rewards.sum(), agent_steps
         if self._config.fleet.training:
             self._pending.append(rollout)
             self._pending_steps += experience.rows
@@ -80,8 +87,13 @@ class RolloutBuffer:
         return RolloutBatch(rollout, acting & fresh[..., None])
 
     def statistics(self) -> dict[str, float]:
-        """Returns the means of recent episodes, the step counts and the last batch's lag."""
+        """Returns the means of recent episodes, the step counts and the last batch's lag.
+
+        Until an episode has ended, which may be never, `reward_per_step` stands in for `return`.
+        """
         counts = {"env_steps": self.steps, "dropped_share": self.dropped_steps / max(1, self.steps)}
+        if not self.recent.episodes and self.reward_sums[1]:
+            counts["reward_per_step"] = float(self.reward_sums[0] / self.reward_sums[1])
         return self.recent.means() | counts | self._lag_metrics
 
     def _warn_of_drops(self) -> None:

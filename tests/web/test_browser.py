@@ -1,41 +1,21 @@
-"""The pages in headless Chromium, which must be on PATH."""
+"""The dashboard's shell: its tabs, its choice of run, and the picture of the fleet."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from dashboard_runs import new_run, run_of_another_algorithm, run_with_a_net, served
-from harness import PATIENCE
 from user_envs import untrained_run
 from volley.runtime.process import Process
 from volley.store.metrics import MetricsLog
 from volley.telemetry.launch import Launch
 from volley.telemetry.status import Status
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("page", [1280], indirect=True)]
 
 COUNTER = "user_envs:Counter"
 MARKUP = "<img src=x onerror=alert(1)>"
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-expect.set_options(timeout=1000 * PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("needs Chromium on PATH: sudo apt install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture(scope="module")
@@ -52,16 +32,9 @@ def url(tmp_path_factory):
         yield client.url
 
 
-@pytest.fixture
-def page(browser):
-    """Fails the test if a script throws, opens a dialog, or is stopped by the content policy."""
-    page, errors = browser.new_page(viewport={"width": 1280, "height": 800}), []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("dialog", lambda dialog: errors.append(dialog.message))
-    page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
-    yield page
-    page.close()
-    assert errors == []
+@pytest.fixture(autouse=True)
+def servers_may_end_before_the_page(page):
+    page.expected_errors.append("net::ERR_")
 
 
 def press(page, name):

@@ -9,11 +9,12 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard_runs import TESTS, new_run, served
+from user_envs import untrained_run
 from volley.store.kept_versions import add_tag
 from volley.store.logs import log_event
 from volley.store.run import RunFolder
 from volley.store.weights import WeightStore
-from watched_runs import pretend_live, rating, write_metrics
+from watched_runs import pretend_live, rating, write_metrics, write_status
 
 pytestmark = pytest.mark.slow
 
@@ -103,3 +104,14 @@ def test_a_run_in_one_process_shows_its_real_load(page, server):
     page.goto(server(SERIAL))
     # Its status.json has 1.04 busy seconds in 4.55 of training.
     expect(page.locator(".load")).to_contain_text("23%of the time in inference")
+
+
+def test_a_run_in_an_env_says_how_its_last_evaluation_went(page, tmp_path):
+    run = untrained_run(tmp_path / "run", "simple_spread")
+    found = {"eval_version": 1, "eval_return": -9, "eval_return_low": -11, "eval_return_high": -7}
+    write_status(run, statistics=found)
+    with served(run) as client:
+        page.goto(client.url)
+        expected = "Version 1 was evaluated at -9 (95% interval: -11 to -7)."
+        expect(page.locator("[data-answer=best]")).to_contain_text(expected)
+        page.goto("about:blank")

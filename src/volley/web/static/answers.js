@@ -49,14 +49,26 @@ function rating({ elo, elo_low: low, elo_high: high }) {
   return low == null ? `Elo below ${whole(high)}` : `Elo above ${whole(low)}`;
 }
 
-function bestVersion({ best, status }) {
+/** Describes the last evaluation of the run's score, if the run makes them. */
+function evaluation(statistics, score) {
+  const [mean, low, high] = ["", "_low", "_high"].map((end) => statistics[`eval_${score}${end}`]);
+  if (mean == null) return "";
+  const interval = low == null ? "" : ` (95% interval: ${short(low)} to ${short(high)})`;
+  return ` Version ${statistics.eval_version} was evaluated at ${short(mean)}${interval}.`;
+}
+
+function bestVersion({ best, status, history }) {
   const { rated_version: rated, weights_version: latest, statistics } = status;
   if (!latest) return "No version has been published.";
   const version = lead(`Version ${best ?? latest}.`);
   if (best && best === rated) return [version, `${rating(statistics)}. The latest is ${latest}.`];
-  if (best) return [version, `The run's own evaluation chose it. The latest is ${latest}.`];
-  const known = rated ? ` Version ${rated} has ${rating(statistics)}.` : "";
-  return [version, `It is the latest, and no comparison has chosen another.${known}`];
+  const choice = best
+    ? `The run prefers it to the latest, ${latest}.`
+    : "It is the latest, and none is known to be better.";
+  const evidence = rated
+    ? ` Version ${rated} has ${rating(statistics)}.`
+    : evaluation(statistics, history?.score?.name);
+  return [version, choice, evidence];
 }
 
 const limit = ({ state, status }) =>

@@ -76,8 +76,9 @@ export class MetricCharts {
     );
     const totals = Object.assign({}, ...runs.map((run) => run.status));
     const names = new Set(runs.flatMap((run) => Object.keys(run.history.columns)));
+    const isBand = (name) => /_(low|high)$/.test(name) && names.has(name.replace(/_[a-z]+$/, ""));
     const bySection = Map.groupBy(
-      [...names].filter((name) => !scores.has(name)),
+      [...names].filter((name) => !scores.has(name) && !isBand(name)),
       (name) => this.#sections.find((section) => section.matches(name, totals)),
     );
     for (const section of this.#sections) this.#drawSection(section, bySection.get(section) ?? []);

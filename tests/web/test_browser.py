@@ -64,7 +64,7 @@ def test_a_run_in_an_env_leads_with_its_return_and_replays_episodes(page, tmp_pa
 
     def centre():
         script = "c => [...c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data]"
-        return page.locator("canvas").evaluate(script)
+        return page.get_by_role("img", name="The episode").evaluate(script)
 
     with served(*runs) as client:
         page.goto(client.url)

@@ -1,41 +1,21 @@
-"""The pages in headless Chromium, which must be on PATH."""
+"""The dashboard's shell: its tabs, its choice of run, and the picture of the fleet."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from dashboard_runs import new_run, run_of_another_algorithm, run_with_a_net, served
-from harness import PATIENCE
 from user_envs import untrained_run
 from volley.runtime.process import Process
 from volley.store.metrics import MetricsLog
 from volley.telemetry.launch import Launch
 from volley.telemetry.status import Status
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("page", [1280], indirect=True)]
 
 COUNTER = "user_envs:Counter"
 MARKUP = "<img src=x onerror=alert(1)>"
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-expect.set_options(timeout=1000 * PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("needs Chromium on PATH: sudo apt install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture(scope="module")
@@ -52,16 +32,9 @@ def url(tmp_path_factory):
         yield client.url
 
 
-@pytest.fixture
-def page(browser):
-    """Fails the test if a script throws, opens a dialog, or is stopped by the content policy."""
-    page, errors = browser.new_page(viewport={"width": 1280, "height": 800}), []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("dialog", lambda dialog: errors.append(dialog.message))
-    page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
-    yield page
-    page.close()
-    assert errors == []
+@pytest.fixture(autouse=True)
+def servers_may_end_before_the_page(page):
+    page.expected_errors.append("net::ERR_")
 
 
 def press(page, name):
@@ -70,7 +43,7 @@ def press(page, name):
 
 def test_runs_are_shown_side_by_side_under_their_names_as_text(page, url):
     page.goto(url)
-    expect(page.locator(".run h2")).to_have_text([MARKUP, "other"])
+    expect(page.locator(".run-legend b")).to_have_text([MARKUP, "other"])
     expect(page.locator(".rating .readout b")).to_have_text(["300", "210"])
     expect(page.locator(".rating .band")).to_have_count(2)
     expect(page.locator("section h3")).to_have_text(["Value"])
@@ -83,15 +56,15 @@ def test_a_run_in_an_env_leads_with_its_return_and_replays_episodes(page, tmp_pa
     runs = [untrained_run(tmp_path / "a", "simple_spread"), untrained_run(tmp_path / "b", COUNTER)]
     log = MetricsLog(runs[0], 1 << 20)
     for n in range(4):
-        losses = {f"loss/{name}": 1 for name in ("value", "entropy", "kl")}
+        losses = {f"loss/{name}": n for name in ("value", "entropy", "kl")}
         log.record(
-            {"games": n, "seconds": n, "env_steps": 1000 * n, "return": n - 10, "lag": 1, **losses}
+            {"games": n, "seconds": n, "rows": 1000 * n, "return": n - 10, "lag": n, **losses}
         )
     log.close()
 
     def centre():
         script = "c => [...c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data]"
-        return page.locator("canvas").evaluate(script)
+        return page.get_by_role("img", name="The episode").evaluate(script)
 
     with served(*runs) as client:
         page.goto(client.url)
@@ -137,7 +110,7 @@ def test_a_live_fleet_is_drawn_until_it_stops(page, train, tmp_path):
         training = train("--actors", 2, "--dispatchers", 1)
         expect(page.locator(".state")).to_have_text("live")
         expect(page.locator("[data-role=actor]")).to_contain_text(re.compile("Actors . 2.*cores"))
-        expect(page.locator(".limit")).to_contain_text("is the limit")
+        expect(page.locator("[data-answer=limit]")).to_contain_text("the limit")
         training.process.terminate()
         expect(page.locator(".state")).to_have_text("stopped")
-    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    expect(page.get_by_role("alert")).to_contain_text("No connection since")

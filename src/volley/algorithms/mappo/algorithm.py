@@ -41,6 +41,7 @@ class Mappo(Algorithm["MappoConfig"]):
     )
     eval_flags = ("--set", "--gif")
     eval_plots = ("channel.png",)
+    downloads = (("onnx", ".onnx"),)
 
     def config_class(self) -> type[MappoConfig]:
         from volley.algorithms.mappo.config import MappoConfig

@@ -12,8 +12,8 @@ namespace volley::net {
 // `width` is a multiple of 16, and a vector has `Lanes` columns.
 template <int Lanes, class Block>
 void for_each_block(int rows, int width, Block block) {
-  constexpr int kVectors = Lanes == 4 ? kRegisters / 8 : 2;
-  constexpr int kRows = 3 * kRegisters / 4 / kVectors;
+  constexpr bool kNeon = Lanes == 4 && kRegisters == 32;
+  constexpr int kVectors = kNeon ? 4 : 2, kRows = kNeon ? 4 : 3 * kRegisters / 8;
   const auto across = [&](auto height, int row) {
     int column = 0;
     for (; column + kVectors * Lanes <= width; column += kVectors * Lanes) {

@@ -1,6 +1,6 @@
 """Measures the engine's parts on one core, and how a fleet's speed and memory grow.
 
-python benchmarks/speed.py engine      classical, the search, each back end, and training
+python benchmarks/speed.py engine      classical and the search; `kernels.py` has the net
 python benchmarks/speed.py actors      from 1 to 32 actors, on the stub
 python benchmarks/speed.py window      the learner with its default replay window, and ten times it
 """
@@ -11,12 +11,10 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import psutil
-import torch
 
 from volley.algorithms.alphazero import actor
 from volley.algorithms.alphazero.config import MODEL, Config
 from volley.algorithms.alphazero.learner import AlphaZeroLearner
-from volley.algorithms.alphazero.model import PolicyValueModel
 from volley.bench.baselines import measure_search
 from volley.bench.measurement import measure, scratch_run
 from volley.config.recipe import read_recipe
@@ -24,7 +22,6 @@ from volley.config.settings import Settings
 from volley.games.amazons.game import amazons
 from volley.games.amazons.position import Move, rules
 from volley.games.match import opened_game
-from volley.inference.backends import cpu
 from volley.inference.backends.stub import StubModel
 from volley.plugin import Learner
 
@@ -72,20 +69,12 @@ def training_rate(config: Config, learner: Learner, steps: int = 60) -> float:
 
 
 def engine() -> None:
-    torch.set_num_threads(1)
     for size in (8, 10):
         config = config_of(size)
-        model, learner = PolicyValueModel(config), filled_learner(config, 20_000)
         rates = {
             "classical": classical_rate(size),
             "search": measure_search(config, SECONDS, 1).simulations_per_cpu_second,
-            "training": training_rate(config, learner),
         }
-        for name, build in cpu.BACKENDS.items():
-            if evaluate := build(model, learner.weights()[MODEL]):
-                rates[name] = max(
-                    cpu.rows_per_second(evaluate, model.examples(n), 0.3) for n in (32, 128)
-                )
         print(f"{size}x{size}, per CPU-second:", {name: round(r) for name, r in rates.items()})
 
 

@@ -3,7 +3,7 @@
 python benchmarks/release.py OTHER/.venv/bin/volley [--turns 3] [--seconds 30]
 
 Each turn is a new run with training on and no rating games. It is measured after a warm-up, from
-the run's own counters and its learner's CPU time. `VOLLEY_KERNELS=avx2` holds this checkout to AVX2.
+the run's own counters and its learner's CPU time. `VOLLEY_KERNELS=avx2` holds ours to AVX2.
 """
 
 import argparse

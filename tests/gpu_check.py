@@ -97,6 +97,20 @@ def check_swaps(config, swaps=100):
     return f"{allocated[-1] / 2**20:.1f} MB stay allocated over {swaps} swaps"
 
 
+def check_growth(config):
+    """Frees a small net's graphs while a larger net's are in use, as when a run grows."""
+    model = PolicyValueModel(config)
+    backend = CudaBackend(model, streams=1, batch_rows=32)
+    larger = config.with_net(config.net.at_least(0, config.net.channels + 16))
+    small, large = backend.load(some_weights(config, 0)), backend.load(w := some_weights(larger, 1))
+    del small
+    gc.collect()
+    torch.cuda.empty_cache()
+    worst = errors_against_cpu(model, w, large, 32).max()
+    assert worst <= 1, f"the grown net has an error of {worst:.1f} times the tolerance"
+    return f"the grown net is within {worst:.0%} of the tolerance"
+
+
 def check_out_of_memory(config, rows):
     """Leaves too little memory for a batch of so many rows, first to infer and then to train."""
     config = config.model_copy(
@@ -215,6 +229,7 @@ def report_lines(seconds, simulated):
             "outputs": check_outputs,
             "training step": check_training_step,
             "weight swaps": check_swaps,
+            "growth": check_growth,
             "out of memory": partial(check_out_of_memory, rows=512 if simulated else 8192),
         }.items():
             with _logged() as lines:

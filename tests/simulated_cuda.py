@@ -355,6 +355,7 @@ def simulated_cuda(name="Simulated GPU", capability=(8, 9)):
             patch.multiple(torch.cuda, **_cuda_module(card, name, capability)),
             patch("torch.version.cuda", "simulated"),
             patch("torch.autocast", lambda _, *a, **k: autocast("cpu", *a, **k)),
+            patch("torch._C._cuda_clearCublasWorkspaces", lambda: None, create=True),
             patch("torch._C._group_tensors_by_device_and_dtype", group_by_device),
             patch(
                 "torch.optim.Optimizer._accelerator_graph_capture_health_check", check_capturable

@@ -30,7 +30,11 @@ def capture(
         # A wait inside a capture can leave torch's allocator and generator in a broken state.
         with _waits_forbidden():
             work()
-        with _no_garbage_collection(), torch.cuda.graph(graph, pool, stream, "thread_local"):
+        with (
+            _own_cublas_workspace(),
+            _no_garbage_collection(),
+            torch.cuda.graph(graph, pool, stream, "thread_local"),
+        ):
             work()
     return graph
 
@@ -57,6 +61,19 @@ def _waits_forbidden() -> Iterator[None]:
         yield
     finally:
         torch.cuda.set_sync_debug_mode("default")
+
+
+@contextmanager
+def _own_cublas_workspace() -> Iterator[None]:
+    """Makes a capture take cuBLAS's workspace from the graph's own memory, as Inductor does.
+
+    Otherwise all graphs of a stream share one, which torch frees when any of them is destroyed.
+    """
+    torch._C._cuda_clearCublasWorkspaces()
+    try:
+        yield
+    finally:
+        torch._C._cuda_clearCublasWorkspaces()
 
 
 @contextmanager

@@ -54,6 +54,11 @@ class Convolution {
       : in_(layer.in), out_(layer.out), spatial_(layer.spatial), precision_(precision) {
     floats_ = spatial_ ? W::transform_kernel(layer.weights.data(), in_, out_) : layer.weights;
     if (precision == Precision::kFloat) return;
+    for (int point = 0; spatial_ && point < Tiles::kPoints; ++point) {
+      float* matrix = floats_.data() + point * in_ * out_;
+      const float gain = W::gain(point);  // The inputs are divided by it.
+      for (int at = 0; at < in_ * out_; at += kLanes) store(matrix + at, load(matrix + at) * gain);
+    }
     integers_ = Int16Matrices(floats_.data(), spatial_ ? Tiles::kPoints : 1, in_, out_);
     floats_ = {};
   }
@@ -79,7 +84,7 @@ class Convolution {
 
     float units[kMaxGroup];
     for (int p = 0; p < positions; ++p, boards += size) {
-      units[p] = rounds ? max_magnitude(boards, size) * (W::kGain / kMaxInt16) : 1;
+      units[p] = rounds ? max_magnitude(boards, size) / kMaxInt16 : 1;
       const auto transform = [&](auto* to) {
         W::transform_input(board, boards, s.zeros.data(), 1 / units[p], to + p * tiles * in_, in_,
                            in_step);

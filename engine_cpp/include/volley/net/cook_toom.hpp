@@ -11,7 +11,7 @@ template <int M>
 struct Transforms {
   static constexpr int T = M + 2;
   float at[M][T] = {}, g[T][3] = {}, bt[T][T] = {};
-  float max_gain = 0;  // Bt makes its input at most this many times larger.
+  float gain[T] = {};  // A row of Bt makes its input at most this many times larger.
 
   constexpr Transforms() {
     const double points[] = {0, 1, -1, 2, -2, 0.5};  // The last point is infinity.
@@ -34,9 +34,7 @@ struct Transforms {
     }
     at[M - 1][T - 1] = g[T - 1][2] = 1;
     for (int j = 0; j < T; ++j) {
-      float gain = 0;
-      for (int k = 0; k < T; ++k) gain += bt[j][k] < 0 ? -bt[j][k] : bt[j][k];
-      if (gain > max_gain) max_gain = gain;
+      for (int k = 0; k < T; ++k) gain[j] += bt[j][k] < 0 ? -bt[j][k] : bt[j][k];
     }
   }
 };

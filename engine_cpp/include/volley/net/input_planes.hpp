@@ -59,7 +59,7 @@ inline void read_planes(const GameShape& shape, const uint8_t* row, float* board
   }
 }
 
-// Pooling gives this many times the mean over the board. It is `_POOLING_SCALE` of net.py.
+// Pooling gives this many times the mean over the board. It is `POOLING_SCALE` of net.py.
 constexpr float kPoolingScale = 4;
 
 // Pools each of a row's planes, and writes zeros up to a multiple of 8.

@@ -20,8 +20,10 @@ class Winograd {
   using X = Axis<Tiles::kColumns>;
 
  public:
-  // No transformed input is more than this many times the board's largest.
-  static constexpr float kGain = Y::kMatrix.max_gain * X::kMatrix.max_gain;
+  // A point's transformed input is at most this many times the board's largest number.
+  static constexpr float gain(int point) {
+    return Y::kMatrix.gain[point / X::T] * X::kMatrix.gain[point % X::T];
+  }
 
   // Transforms a kernel from [3][3][in][out] to [point][in][out].
   static Floats transform_kernel(const float* kernel, int in, int out) {
@@ -36,20 +38,23 @@ class Winograd {
         transformed, kernel, in * out);
   }
 
-  // Transforms one board, to floats or to 16 bits. The latter are first multiplied by `scale`.
-  // `zeros` has one for each channel.
+  // Transforms one board, to floats or to 16 bits. The latter are multiplied by `scale`, and
+  // divided by their point's gain. `zeros` has one for each channel.
   template <class T>
   __attribute__((flatten, noinline)) static void transform_input(Tiles board, const float* from,
                                                                  const float* zeros, float scale,
                                                                  T* to, int channels,
                                                                  std::ptrdiff_t step) {
-    const auto read = [=](const float* at) {
-      return std::is_same<T, float>::value ? load(at) : load(at) * scale;
+    constexpr bool kRounds = !std::is_same<T, float>::value;
+    float scales[Tiles::kPoints];
+    if (kRounds) unrolled<Tiles::kPoints>([&](int p) { scales[p] = scale * (1 / gain(p)); });
+    const auto put = [&](int at, int point, Vec v) {
+      store(to + point * step + at, kRounds ? v * scales[point] : v);
     };
     if constexpr (Tiles::kFixedSize > 0) {
-      transform_quarters(from, read, to, channels, step);
+      transform_quarters(from, channels, put);
     } else {
-      transform_tiles(board, from, zeros, read, to, channels, step);
+      transform_tiles(board, from, zeros, channels, put);
     }
   }
 
@@ -101,10 +106,10 @@ class Winograd {
   }
 
   // Transforms each tile with the squares around it, which are zeros beyond the board.
-  template <class Read, class T>
-  static void transform_tiles(Tiles board, const float* from, const float* zeros, Read read, T* to,
-                              int channels, std::ptrdiff_t step) {
-    for (int tile = 0; tile < board.tiles(); ++tile, to += channels) {
+  template <class Put>
+  static void transform_tiles(Tiles board, const float* from, const float* zeros, int channels,
+                              Put put) {
+    for (int tile = 0; tile < board.tiles(); ++tile) {
       const float* squares[Y::T][X::T];
       const int top = board.top(tile) - 1, left = board.left(tile) - 1;
       for (int y = top; y < top + Y::T; ++y) {
@@ -116,29 +121,28 @@ class Winograd {
       }
       for (int c = 0; c < channels; c += kLanes) {
         combine_2d<typename Y::Input, typename X::Input>(
-            [&](int y, int x) { return read(squares[y][x] + c); },
-            [&](int y, int x, Vec v) { store(to + (y * X::T + x) * step + c, v); });
+            [&](int y, int x) { return load(squares[y][x] + c); },
+            [&](int y, int x, Vec v) { put(tile * channels + c, y * X::T + x, v); });
       }
     }
   }
 
   // Does the same for Quarters with less work, since it knows where the zeros are.
-  template <class Read, class T>
-  static void transform_quarters(const float* from, Read read, T* to, int channels,
-                                 std::ptrdiff_t step) {
+  template <class Put>
+  static void transform_quarters(const float* from, int channels, Put put) {
     constexpr int N = Tiles::kFixedSize, kSide = X::T;
     for (int c = 0; c < channels; c += kLanes) {
       Vec half[2][kSide][N];
       for (int x = 0; x < N; ++x) {
-        transform_line([&](int y) { return read(from + (y * N + x) * channels + c); },
+        transform_line([&](int y) { return load(from + (y * N + x) * channels + c); },
                        [&](int tile, int y, Vec v) { half[tile][y][x] = v; });
       }
       for (int down = 0; down < 2; ++down) {
         for (int y = 0; y < kSide; ++y) {
-          T* line = to + y * kSide * step + 2 * down * channels + c;
-          transform_line(
-              [&](int x) { return half[down][y][x]; },
-              [&](int across, int x, Vec v) { store(line + x * step + across * channels, v); });
+          transform_line([&](int x) { return half[down][y][x]; },
+                         [&](int across, int x, Vec v) {
+                           put((2 * down + across) * channels + c, y * kSide + x, v);
+                         });
         }
       }
     }

@@ -19,7 +19,7 @@ from volley.training.open_run import open_run
 
 QUICK = {"search.generations": 4, "search.mutants": 8, "search.climbs": 2, "fleet.actors": 0}
 KUHN = {"game": "kuhn"} | QUICK
-MANUAL = Path(__file__).parents[1] / "docs" / "psro.md"
+MANUAL = Path(__file__).parents[1] / "docs" / "psro-games.md"
 
 MINE = """def act(obs):
     # Only kings bet.
@@ -43,6 +43,35 @@ RAISE_KINGS = """def act(obs):
     return "call"
 """
 CODE_CALLER = "def act(obs):\n    return obs.legal[obs.legal.index('call')]\n"
+# Its `legal` is not in the order of its actions, and one of its fields is a list.
+AUCTION = """
+RULES = "Three prizes are sold in turn, to the higher of two bids that are made at once."
+ACTIONS = ["high", "low", "pass"]
+SOMETIMES_ILLEGAL = ["high"]
+OBSERVATION = {"prizes": ("next first", range(10), 3), "theirs": ("their last bid", ACTIONS)}
+UNIT = 1
+LOSS = -30 * UNIT
+
+
+def play(rng):
+    prizes, last, lead = [rng.randrange(10) for _ in range(3)], ["pass", "pass"], 0
+    for sale in range(3):
+        bids = []
+        for seat in (0, 1):
+            legal = ["pass", "low"] + ["high"] * (last[seat] != "high")
+            left = prizes[sale:] + [0] * sale
+            bids.append((yield seat, {"prizes": left, "theirs": last[1 - seat], "legal": legal}))
+        first, second = map(ACTIONS.index, last := bids)
+        lead += prizes[sale] * ((first < second) - (first > second)) * UNIT
+    return lead, -lead
+"""
+
+
+def auction(folder, settings=None, unit=1):
+    """Returns the config of a run of `AUCTION`, whose payoffs are multiplied by `unit`."""
+    (path := folder / "auction.py").write_text(AUCTION.replace("UNIT = 1", f"UNIT = {unit}"))
+    few = {"loop.screening": 8, "loop.episodes": 4, "search.episodes": 4, "game": str(path)}
+    return config_of(QUICK | few | (settings or {}), "psro")
 
 
 def kuhn(**settings):

@@ -6,6 +6,10 @@ from typing import Any
 from volley.errors import BadInput
 
 
+def openai() -> Any:
+    return _load("openai", "The openai package", "llm")
+
+
 def openspiel() -> Any:
     return _load("pyspiel", "OpenSpiel", "openspiel")
 

@@ -8,15 +8,16 @@ from functools import cache
 
 import numpy as np
 
-from volley.algorithms.psro import jobs, payoff_jobs
+from volley.algorithms.psro import jobs, payoff_jobs, traces
 from volley.algorithms.psro.config import PsroConfig
+from volley.algorithms.psro.games.registry import is_built_in
 from volley.algorithms.psro.matches import MatchCounter, shutting_down
 from volley.algorithms.psro.oracles.hill_climbing import hill_climb
 from volley.errors import BadInput
 from volley.plugin import YIELD, Array, Experience, InferenceRequest, Job
 
 _POLL_SECONDS = 0.05
-_JOIN_SECONDS = 1.0
+_USER_GAME_SECONDS = 2.0  # How long an exit waits for a user's game, which may never return.
 
 
 def run_job(config: PsroConfig, spec: jobs.JobSpec, seed: int) -> jobs.JobResult:
@@ -30,6 +31,8 @@ def run_job(config: PsroConfig, spec: jobs.JobSpec, seed: int) -> jobs.JobResult
                 return payoff_jobs.screen(config, spec, rng)
             case jobs.PayoffJob():
                 return payoff_jobs.play_pairs(config, spec, rng)
+            case jobs.TraceJob():
+                return traces.play_traced(config, spec, rng)
     except BadInput as error:  # For example, there is no sandbox, or the user's game has a bug.
         return jobs.JobResult(refusal=str(error))
 
@@ -40,6 +43,7 @@ class ThreadedJob:
     def __init__(self, config: PsroConfig, job: Job) -> None:
         self._config, self._job, self._future = config, job, Future[bytes]()
         self._queued = False
+        self.exit_seconds = None if is_built_in(config.game) else _USER_GAME_SECONDS
 
     def run(self) -> None:
         try:
@@ -69,15 +73,20 @@ def _job_queue() -> "queue.SimpleQueue[ThreadedJob | None]":
     """
     pending = queue.SimpleQueue[ThreadedJob | None]()
 
+    exit_seconds: float | None = None
+
     def run_jobs() -> None:
-        while job := pending.get():
+        nonlocal exit_seconds
+        while (job := pending.get()) and not shutting_down.is_set():
+            exit_seconds = job.exit_seconds
             job.run()
 
     @atexit.register
     def stop() -> None:
         shutting_down.set()
         pending.put(None)
-        thread.join(_JOIN_SECONDS)
+        # A thread that returns from the C++ engine while Python is finalising aborts the process.
+        thread.join(exit_seconds)
 
     (thread := threading.Thread(target=run_jobs, name="jobs", daemon=True)).start()
     return pending

@@ -21,7 +21,14 @@ class Psro(plugin.Algorithm["PsroConfig"]):
     """Grows a population of programs by PSRO, with a response to its mixture in each round."""
 
     presets = PRESETS / "psro"
-    headline_metrics = ("nash_conv", "exploitability", "rounds", "tokens")
+    headline_metrics = (
+        "nash_conv",
+        "exploitability_lower_bound",
+        "rounds",
+        "policies",
+        "last_gain",
+        "tokens",
+    )
 
     def config_class(self) -> type[PsroConfig]:
         from volley.algorithms.psro.config import PsroConfig
@@ -62,11 +69,11 @@ class Psro(plugin.Algorithm["PsroConfig"]):
         return evaluate(population, games=request.games, seed=request.seed)
 
     def export(self, request: plugin.ExportRequest) -> plugin.Export:
-        from volley.algorithms.psro.analysis.export import export_source
+        from volley.algorithms.psro.analysis.export_check import checked_export
 
         if request.format != "python":
             raise BadInput(f"--format {request.format}: a population is exported only as python.")
-        source = export_source(_latest_population(request.run, request.version))
+        source = checked_export(_latest_population(request.run, request.version))
         return plugin.Export({request.out: source.encode()}, "Its first lines say how to use it.")
 
     def views(self, config: PsroConfig) -> plugin.Views:

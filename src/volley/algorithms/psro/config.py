@@ -1,14 +1,16 @@
 """Defines PSRO's settings. `docs/configuration.md` explains each of them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
+from volley import extras
 from volley.algorithms.ppo.config import NetConfig, PpoConfig, TrainingConfig
+from volley.algorithms.psro.llm_config import LlmConfig
 from volley.algorithms.psro.source_files import read_source
 from volley.envs.spec import AgentType, EnvSpec
 from volley.errors import BadInput
@@ -24,7 +26,7 @@ class LoopConfig(ConfigSection):
     """Sets the size of each stage of a round, and the meta-solver."""
 
     rounds: int = Field(default=0, ge=0)
-    solver: Solver = "nash"
+    solver: Solver | Literal["auto"] = "auto"
     slack: float = Field(default=0.0, ge=0)
     explore: float = Field(default=0.0, ge=0, le=1)
     screening: int = Field(default=32, ge=2, le=1 << 16)
@@ -53,34 +55,7 @@ class SearchConfig(ConfigSection):
     rules: int = Field(default=8, ge=1, le=100)
     conditions: int = Field(default=2, ge=1, le=8)
     rule_cost: float = Field(default=0.0, ge=0)
-
-
-class LlmConfig(ConfigSection):
-    """Configures the oracle `llm`, which asks a language model for programs."""
-
-    url: str = ""
-    model: str = ""
-    key_variable: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
-    style: str = ""
-    tries: int = Field(default=4, ge=1, le=256)
-    parallel: int = Field(default=4, ge=1, le=64)
-    temperature: float = Field(default=1.0, ge=0, le=2)
-    reply_tokens: int = Field(default=2048, ge=16)
-    reply_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    budget_tokens: int = Field(default=500_000, ge=1)
-    opponent_lines: int = Field(default=120, ge=0)
-    timeout_seconds: float = Field(default=300.0, gt=0)
-    retries: int = Field(default=5, ge=0, le=100)
-
-    @field_validator("url")
-    @classmethod
-    def _check_url(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
-            raise ValueError("it must be an address such as http://127.0.0.1:8080/v1")
-        if parts.username or parts.password or parts.query:
-            raise ValueError("the run records it, so a key goes in the variable llm.key_variable")
-        return url
+    relative_rule_cost: float = Field(default=0.0, ge=0)
 
 
 class PpoOracleConfig(TrainingConfig):
@@ -104,12 +79,24 @@ class PsroConfig(RunConfig):
     """Holds the settings of a PSRO run."""
 
     FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "game", "game_source", "spec")
-    DERIVED: ClassVar[tuple[str, ...]] = (*RunConfig.DERIVED, "game_source", "spec")
+    DERIVED: ClassVar[tuple[str, ...]] = (
+        *RunConfig.DERIVED,
+        "game_source",
+        "game_folder",
+        "key_sent_to",
+        "spec",
+    )
+    OUTDATED_DEFAULTS: ClassVar[Mapping[str, tuple[object, ...]]] = {
+        "llm.reply_tokens": (2048,),
+        "llm.timeout_seconds": (300.0,),
+    }
     ON_POLICY: ClassVar[bool] = True
     HALF_PRECISION: ClassVar[bool] = PpoConfig.HALF_PRECISION
 
     game: str
     game_source: str = ""  # A copy of a user's game, so that actors and later starts need no file.
+    game_folder: str = ""  # Where the module of a PettingZoo env is looked for first.
+    key_sent_to: list[str] = Field(default_factory=list)  # The key's variable, and its host.
     oracle: Literal["search", "llm", "ppo"] = "search"
     loop: LoopConfig = LoopConfig()
     selection: SelectionConfig = SelectionConfig()
@@ -128,7 +115,17 @@ class PsroConfig(RunConfig):
     def load_game(self) -> "Game":
         from volley.algorithms.psro.games.registry import load_game
 
-        return load_game(self.game, self.game_source)
+        return load_game(self.game, self.game_source, self.game_folder)
+
+    def meta_solver(self) -> Solver:
+        if self.loop.solver != "auto":
+            return self.loop.solver
+        return "nash" if self.load_game().zero_sum else "replicator"
+
+    def _imports_env(self) -> bool:
+        """Returns whether `game` names a PettingZoo env, as `module:factory`."""
+        game = self.game
+        return ":" in game and not game.endswith(".py") and not game.startswith("openspiel:")
 
     def user_code(self) -> list[str]:
         code = super().user_code()
@@ -138,8 +135,12 @@ class PsroConfig(RunConfig):
                 f"run the game {self.game!r}, whose Python source is game_source in run.json "
                 f"(SHA-256 {digest})"
             )
-        if self.llm.url or self.llm.key_variable != LlmConfig().key_variable:
-            code.append(f"send the key in ${self.llm.key_variable} to {self.llm.url!r}")
+        if self._imports_env():
+            code.append(f"import the env {self.game!r}, from {self.game_folder!r}")
+        if self.llm.url or self.llm.key_source():
+            variable = self.llm.key_variable or self.llm.key_source()
+            sent = f"the key in ${variable}" if variable else "prompts"
+            code.append(f"send {sent} to {self.llm.url!r}")
         if self.sandbox.image != SandboxConfig().image:
             code.append(f"run the Docker image {self.sandbox.image!r}")
         return code
@@ -159,19 +160,37 @@ class PsroConfig(RunConfig):
             )
         return self.game_source
 
+    def _key_destination(self) -> list[str]:
+        """Returns the key's variable and host. A resumed run may not move a key to another host."""
+        variable, host = self.llm.key_source(), urlsplit(self.llm.url).hostname
+        if not (self.llm.key_variable and variable == self.llm.key_variable and host):
+            return []
+        if self.key_sent_to[:1] == [variable] and self.key_sent_to[1:] != [host]:
+            raise BadInput(
+                f"The key in {variable} was given for {self.key_sent_to[-1]}, and llm.url is now "
+                f'on {host}. Set llm.key_variable to another variable, or to "" for none.'
+            )
+        return [variable, host]
+
     def completed(self, folder: Path | None) -> Self:
         """Loads the game, to check it and to find the shapes of a net that plays it."""
+        from volley.algorithms.psro.games.registry import is_built_in
         from volley.algorithms.psro.matches import probes
         from volley.algorithms.psro.programs.net import inputs
 
         config = self.model_copy(update={"game_source": self._game_source(folder)})
+        config = config.model_copy(update={"key_sent_to": self._key_destination()})
+        if self._imports_env() and not self.game_folder:
+            config = config.model_copy(update={"game_folder": str((folder or Path()).resolve())})
+        if self.oracle == "llm":
+            extras.openai()
         game = config.load_game()
         if self.loop.solver == "nash" and not game.zero_sum:
             raise BadInput(
                 f'loop.solver = "nash" is for zero-sum games, which {game.name} is not. '
                 'Choose "replicator" or "uniform".'
             )
-        for side in range(len(game.sides)) if config.game_source else ():
+        for side in () if is_built_in(self.game) else range(len(game.sides)):
             probes(game, side)  # This plays the game, so its bugs show before a run is made.
         width = max(len(inputs(side)) for side in game.sides)
         actions = max(len(side.actions) for side in game.sides)

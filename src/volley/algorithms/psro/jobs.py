@@ -43,6 +43,14 @@ class PayoffJob(BaseModel):
     pairs: list[tuple[int, int]]
 
 
+class TraceJob(BaseModel):
+    """Plays the program `source` against each of `others`, and describes its worst matches."""
+
+    side: int
+    source: str
+    others: list[str]
+
+
 class _FiniteModel(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -65,17 +73,31 @@ class ScreenReport(_FiniteModel):
     behaviour: list[list[float]]  # Its action probabilities `[probe, action]`.
 
 
+class Matchup(_FiniteModel):
+    """Holds a program's mean payoff against one opponent, and its worst match if it lost one."""
+
+    score: float
+    score_error: float
+    trace: str
+
+
 class JobResult(_FiniteModel):
     """Holds the one field that answers the job, or the reason why the actor refused it."""
 
     refusal: str = ""
     sources: list[str] = []
     reports: list[ScreenReport] = []
+    matchups: list[Matchup] = []
     payoffs: list[tuple[PayoffSums, PayoffSums]] = []  # For each pair, the sums of both policies.
 
 
-JobSpec = ClimbJob | ScreenJob | PayoffJob
-JOB_TYPES: dict[str, type[JobSpec]] = {"climb": ClimbJob, "screen": ScreenJob, "meet": PayoffJob}
+JobSpec = ClimbJob | ScreenJob | PayoffJob | TraceJob
+JOB_TYPES: dict[str, type[JobSpec]] = {
+    "climb": ClimbJob,
+    "screen": ScreenJob,
+    "meet": PayoffJob,
+    "trace": TraceJob,
+}
 
 Work = Generator[Sequence[JobSpec], list[JobResult], T]
 """A coroutine of the learner, which yields a batch of jobs and is sent their results in order.

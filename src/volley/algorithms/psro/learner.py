@@ -88,7 +88,7 @@ class PsroLearner(
             self._advance()
         except StopIteration as end:
             self._population, self._work = self._working, None
-            return {"gain": end.value}
+            return {} if end.value is None else {"gain": end.value}
         except Halt as halt:
             if isinstance(halt, Finished):
                 log.warning("%s", halt)
@@ -175,8 +175,9 @@ class PsroLearner(
             "policies_in_mixture": population.support_size,
         }
         if rounds := population.record.rounds:
-            name = "nash_conv" if population.game.tree else "exploitability"
-            metrics[name] = rounds[-1].exploitability
+            name = "nash_conv" if population.game.tree else "exploitability_lower_bound"
+            measured = {name: rounds[-1].exploitability, "last_gain": rounds[-1].gain}
+            metrics |= {key: value for key, value in measured.items() if value is not None}
         return metrics | self._oracle.statistics()
 
     def save_state(self) -> LearnerState:

@@ -48,11 +48,12 @@ def _initialise(population: Population) -> Work[None]:
     yield from _estimate_payoffs(population)
 
 
-def play_round(population: Population, oracle: Oracle) -> Work[float]:
+def play_round(population: Population, oracle: Oracle) -> Work[float | None]:
     """Plays one round, which changes `population`.
 
-    Returns how much more the best new policies earn against the old mixture than that mixture does,
-    summed over both seats. That is an estimate of the old mixture's exploitability.
+    Returns how much more the best responses earn against the old mixture than that mixture does.
+    Summed over both seats, that is a noisy lower bound on the old mixture's exploitability. It is
+    None if no proposal was valid.
     """
     config, sides = population.config, range(len(population.game.sides))
     yield from _initialise(population)
@@ -60,27 +61,28 @@ def play_round(population: Population, oracle: Oracle) -> Work[float]:
     screened = yield from screen(population, proposals)
     baselines = [population.baseline(side) for side in sides]
     known = [_policies(population, population.members_of(side)) for side in sides]
-    newcomers = []
+    newcomers, best_gains = [], []
     for side in sides:
         passed = [c for c in screened if c.proposal.side == side and not c.report.audit.barred]
         survivors = _survivors(population, passed, known[side], baselines[side])
         newcomers.append([_add_member(population, candidate) for candidate in survivors])
+        if passed and not survivors:  # They all repeat members, so nothing was gained.
+            best_gains.append(0.0)
     yield from _estimate_payoffs(population)
 
-    gained, dropped = 0.0, set[str]()
+    dropped = set[str]()
     for side, new in enumerate(newcomers):
         if not new:
             continue
         scores, old = population.scores(side)[0], len(known[side])
-        gained += max(0, scores[old:].max() - population.weights(side) @ scores) * 2 / len(sides)
+        best_gains.append(float(scores[old:].max() - population.weights(side) @ scores))
         gains = population.response_payoffs(side)[old:] - baselines[side]
         merits = selection.merits(_policies(population, new), gains, known[side], config.selection)
         weaker = {new[index].name for index in np.argsort(-merits)[config.loop.keep :]}
         dropped |= weaker and weaker - selection.specialist_names(population, side)
     population.remove(dropped)
     _solve_and_prune(population)
-    population.end_round(float(gained))
-    return float(gained)
+    return population.end_round(best_gains)
 
 
 def admit(population: Population, proposal: Proposal) -> Work[Member | Audit]:

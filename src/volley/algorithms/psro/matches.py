@@ -15,6 +15,7 @@ from volley.plugin import Array
 
 ERROR, ILLEGAL = 1, 2  # The bits of a fault.
 _PROBE_COUNT = 256
+_SCALE_MATCHES = 128
 
 shutting_down = threading.Event()
 """Is set when the process exits, so that a thread that is playing matches gives up."""
@@ -53,6 +54,7 @@ def choose_actions(
     if (failed := actions == len(side.actions)).any():
         faults[slice(None) if turn.matches is None else turn.matches] |= faults_in(decisions)
         actions[failed] = side.legal(turn.obs)[:, failed].argmax(0)
+    player.record_actions(actions, turn.matches, turn.agent)
     return actions
 
 
@@ -115,12 +117,25 @@ class Recorder(Player):
         self._records.append(tuple(part[rows].copy() for part in (obs.T, *decisions)))
         return decisions
 
+    def record_actions(self, actions: Array, matches: Array | None = None, agent: int = 0) -> None:
+        self._player.record_actions(actions, matches, agent)
+
     def recorded(self) -> tuple[Array, Decisions]:
         """Returns the recorded observations `[column, row]`, and the decision on each."""
         if not self._records:
             raise BadInput("In the matches that were played, a side never had a decision to make.")
         obs, probs, rules = map(np.concatenate, zip(*self._records, strict=True))
         return obs.T, Decisions(probs, rules)
+
+
+@cache
+def payoff_scale(game: Game, side: int) -> float:
+    """Returns the standard deviation of the side's payoff when both seats play at random."""
+    specs, rng = (game.sides[side], game.sides[game.opponent(side)]), np.random.default_rng(0)
+    own, other = (TablePlayer(spec, [uniform(spec)]) for spec in specs)
+    return float(
+        play(game, side, own, other, draw_seeds(_SCALE_MATCHES, rng), rng).payoffs[:, 0].std()
+    )
 
 
 @cache

@@ -6,6 +6,8 @@ from volley.algorithms.psro import matches
 from volley.algorithms.psro.config import PsroConfig
 from volley.algorithms.psro.jobs import Audit, Flag, JobResult, PayoffJob, ScreenJob, ScreenReport
 from volley.algorithms.psro.policy_loader import PolicyLoader
+from volley.algorithms.psro.programs.player import Decisions, Player
+from volley.plugin import Array
 
 _MAX_FAILURES = 0.05  # As a share of matches. In an exact game, a policy may fail at no state.
 _IDLE_SHARE = 0.999
@@ -32,6 +34,18 @@ def screen(config: PsroConfig, job: ScreenJob, rng: np.random.Generator) -> JobR
     return JobResult(reports=reports)
 
 
+def _as_one_match(player: Player, obs: Array) -> Decisions:
+    """Returns a player's decisions on observations that it is shown as if they were one match."""
+    match = np.zeros(obs.shape[1], int)
+    if not player.reads_history:
+        return player.decide(obs, match)
+    steps = []
+    for row in obs.T:
+        steps.append(player.decide(row[:, None], match[:1]))
+        player.record_actions(steps[-1].probs.argmax(1), match[:1])
+    return Decisions(*map(np.concatenate, zip(*steps, strict=True)))
+
+
 class _Audit:
     """Gathers the evidence for one program's audit.
 
@@ -50,10 +64,11 @@ class _Audit:
         for _ in range(2):
             with PolicyLoader(config, np.random.default_rng(0)) as loader:
                 player = loader.player(side, source)
-                runs.append(player.decide(self._obs, np.zeros(self._obs.shape[1], int)))
+                runs.append(_as_one_match(player, self._obs))
             if not runs[0].probs.any():
                 break
-        self.probs, self.error = runs[0].probs, player.error
+        # The probes make no real history, so only an error in a match counts against its reader.
+        self.probs, self.error = runs[0].probs, "" if player.reads_history else player.error
         self._misspelt = player.misspelt
         self.faults = matches.faults_in(runs[0])
         self._repeatable = np.array_equal(self.probs, runs[-1].probs)

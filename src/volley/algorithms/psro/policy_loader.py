@@ -88,6 +88,13 @@ class PerMatchPlayer(Player):
                 probs[rows], rules[rows] = player.decide(obs[:, rows], matches[rows], agent)
         return Decisions(probs, rules)
 
+    def record_actions(self, actions: Array, matches: Array | None = None, agent: int = 0) -> None:
+        matches = np.arange(len(actions)) if matches is None else matches
+        policy_ids = self._policy_ids[matches]
+        for index, player in enumerate(self._players):
+            if len(rows := np.flatnonzero(policy_ids == index)):
+                player.record_actions(actions[rows], matches[rows], agent)
+
 
 class PolicyLoader(ExitStack):
     """Loads the players of one batch of matches, and gives their sandboxes back on exit."""

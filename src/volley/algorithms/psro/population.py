@@ -65,7 +65,9 @@ class RefusedProgram(Program):
 class RoundSummary(BaseModel):
     round: int
     policies: int
-    exploitability: float  # The exact `nash_conv`, or else what the best new policies gained.
+    # The exact `nash_conv`, or else a lower bound: what the best new policies gained, if anything.
+    exploitability: float | None
+    gain: float | None = None  # Signed. Neither is measured in a round with no valid program.
 
 
 class PopulationRecord(BaseModel):
@@ -266,7 +268,8 @@ class Population:
         """Sets every member's weight with the meta-solver."""
         loop, sides, means = self.config.loop, range(len(self.game.sides)), self.means
         payoffs = [self.block(means, side) for side in sides]
-        for side, mixture in enumerate(meta_solvers.solve(loop.solver, payoffs, slack=loop.slack)):
+        mixtures = meta_solvers.solve(self.config.meta_solver(), payoffs, slack=loop.slack)
+        for side, mixture in enumerate(mixtures):
             for member, weight in zip(self.members_of(side), mixture.tolist(), strict=True):
                 member.weight, member.used = weight, self.round + 1 if weight else member.used
 
@@ -277,16 +280,24 @@ class Population:
     def revise_round(self) -> None:
         """Brings the last round's summary up to date, after a user has changed the population."""
         if rounds := self.record.rounds:
+            last = rounds[-1]
             self.record.rounds = [
                 *rounds[:-1],
-                self._summary(self.round, rounds[-1].exploitability),
+                self._summary(self.round, last.exploitability, last.gain),
             ]
 
-    def _summary(self, number: int, gained: float) -> RoundSummary:
-        value = gained if (exact := self.nash_conv()) is None else exact
-        return RoundSummary(round=number, policies=len(self.members), exploitability=value)
+    def _summary(self, number: int, bound: float | None, gain: float | None) -> RoundSummary:
+        value, size = bound if (exact := self.nash_conv()) is None else exact, len(self.members)
+        return RoundSummary(round=number, policies=size, exploitability=value, gain=gain)
 
-    def end_round(self, gained: float) -> None:
-        """Records the round. In a sampled game, `gained` stands in for the exploitability."""
-        ended, rounds = self._summary(self.round + 1, gained), self.record.rounds
+    def end_round(self, gains: list[float]) -> float | None:
+        """Records the round, given the gain of each side that had a valid response.
+
+        Returns the sum of the positive gains over both seats, or None if there is no gain to go by.
+        """
+        seats = 2 / len(self.game.sides)
+        bound = seats * sum(max(0, gain) for gain in gains) if gains else None
+        ended = self._summary(self.round + 1, bound, max(gains, default=None))
+        rounds = self.record.rounds
         self.record.rounds = [*(rounds[::2] if len(rounds) >= _MAX_ROUNDS else rounds), ended]
+        return bound

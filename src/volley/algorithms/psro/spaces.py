@@ -19,7 +19,7 @@ Value = str | float | bool | None
 Observation = dict[str, Any]
 Probs = tuple[float, ...]  # A weight for each action. The weights need not sum to 1.
 
-LEGAL = "legal"
+LEGAL, HISTORY = "legal", "history"
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Field:
     """Describes one named value of an observation.
 
     Attributes:
-        name: The attribute of `obs` that a policy reads it from.
+        name: The attribute of `obs` that a policy reads it from. Each item of a list is a field of
+            its own, with a name such as `board[3]`.
         meaning: Explains it to a person or a language model.
         values: The values of a categorical field. A field without any is a number.
         low: The lower end of a number's usual range, which is not enforced.
@@ -76,6 +77,7 @@ class SideSpec:
         passive: The audit flags a policy that takes only these actions as idle.
         maps: Named maps from action to action, such as from a throw to the one that beats it.
             Each lists its results in the order of `actions`.
+        history_fields: The fields that a step of `obs.history` keeps, if not all of them.
     """
 
     name: str
@@ -85,10 +87,36 @@ class SideSpec:
     sometimes_illegal: tuple[str, ...] = ()
     passive: tuple[str, ...] = ()
     maps: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    history_fields: tuple[str, ...] = ()
 
     @cached_property
     def columns(self) -> dict[str, int]:
         return {each.name: column for column, each in enumerate(self.fields)}
+
+    @cached_property
+    def attributes(self) -> dict[str, int | slice]:
+        """Returns the column of each attribute of `obs`, or the columns of one that is a list."""
+        found: dict[str, int | slice] = {}
+        for column, each in enumerate(self.fields):
+            name, is_item, index = each.name.rstrip("]").partition("[")
+            found[name] = slice(column - int(index), column + 1) if is_item else column
+        return found
+
+    @cached_property
+    def step_fields(self) -> list[str] | None:
+        """Returns the fields of a step of `obs.history`, or None if a field has that name."""
+        if HISTORY in self.attributes:
+            return None
+        return [name for name in self.history_fields or self.attributes if name != "action"]
+
+    def describe_fields(self) -> list[str]:
+        """Returns a line for each attribute of `obs`, with its meaning and its values."""
+        lines = []
+        for name, at in self.attributes.items():
+            first = self.fields[at.start if isinstance(at, slice) else at]
+            many = f"a list of {at.stop - at.start}, each " if isinstance(at, slice) else ""
+            lines.append(f"{name}: {first.meaning} ({many}{first.range()})")
+        return lines
 
     @cached_property
     def always_legal(self) -> list[int]:
@@ -110,9 +138,10 @@ class SideSpec:
 
     def encode(self, observation: Mapping[str, Any]) -> list[float]:
         """Returns an observation as one row. Raises `ValueError` if it does not fit this side."""
+        observation = self._flattened(observation)
         if mismatched := (observation.keys() - {LEGAL}) ^ self.columns.keys():
             name = min(mismatched, key=str)
-            known = f"{name} is not a field. The fields are {', '.join(self.columns)}"
+            known = f"{name} is not a field. The fields are {', '.join(self.attributes)}"
             raise ValueError(f"the field {name} is missing" if name in self.columns else known)
         legal = observation.get(LEGAL, self.actions)
         is_list = isinstance(legal, list | tuple)
@@ -121,8 +150,24 @@ class SideSpec:
         numbers = [each.encode(observation[each.name]) for each in self.fields]
         return numbers + [action in legal for action in self.actions]
 
-    def decode(self, row: Sequence[float]) -> Observation:
-        named = {each.name: each.decode(n) for each, n in zip(self.fields, row, strict=False)}
+    def _flattened(self, observation: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Replaces each list by its items, under their own names."""
+        if self.attributes.keys() == self.columns.keys():
+            return observation
+        flat = dict(observation)
+        for name, at in self.attributes.items():
+            if isinstance(at, slice) and name in flat:
+                items, names = flat.pop(name), [each.name for each in self.fields[at]]
+                if not isinstance(items, list | tuple | np.ndarray) or len(items) != len(names):
+                    raise ValueError(f"{name} is {items!r}, and must be a list of {len(names)}")
+                flat.update(zip(names, items, strict=True))
+        return flat
+
+    def decode(self, row: Sequence[float], *, flat: bool = False) -> Observation:
+        """Reverses `encode`. With `flat`, the items of a list stay fields of their own."""
+        values = [each.decode(n) for each, n in zip(self.fields, row, strict=False)]
+        places: Mapping[str, int | slice] = self.columns if flat else self.attributes
+        named: Observation = {name: values[at] for name, at in places.items()}
         flags = zip(self.actions, row[len(self.fields) :], strict=True)
         return named | {LEGAL: [action for action, legal in flags if legal]}
 

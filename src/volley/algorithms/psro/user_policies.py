@@ -39,7 +39,8 @@ def from_source(population: Population, text: str, *, side: str = "", parent: st
 
 def _check(population: Population, side: int, source: str) -> str:
     problem = check_policy(population.config, side, source)
-    return problem or check_spelling(population.game.sides[side], source)
+    history = population.game.step_fields(side) is not None
+    return problem or check_spelling(population.game.sides[side], source, history=history)
 
 
 def from_blend(population: Population, shares: Mapping[str, float]) -> Proposal:

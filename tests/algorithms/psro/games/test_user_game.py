@@ -3,8 +3,9 @@ import json
 import pytest
 
 from harness import config_of
-from psro_runs import QUICK, manuals_game, trained
+from psro_runs import QUICK, auction, executed, manuals_game, probs_of, searched, trained
 from volley.algorithms.psro.games.registry import load_game
+from volley.algorithms.psro.matches import probes
 from volley.errors import BadInput
 from volley.store.run import RunFolder
 
@@ -14,10 +15,10 @@ def test_a_run_keeps_its_users_game_and_needs_the_file_no_more(command, tmp_path
     path.write_text(source := path.read_text() + "print('loaded')\n")
     few = {"loop.screening": 4, "loop.episodes": 4, "search.episodes": 2, "loop.rounds": 1}
     settings = QUICK | few | {"game": str(path)}
-    trained(run, settings, "psro-adversary")
+    trained(run, settings, "psro")
 
     path.write_text(source.replace("stake = 2", "stake = 3"))
-    train = ["train", "psro-adversary", "--json", f"--set=game={path}"]
+    train = ["train", "psro", "--json", f"--set=game={path}"]
     for flags in (["--run", run], ["--run", tmp_path / "next", "--from", run]):
         code, _, err = command(*train, *flags)
         assert (code, "is not the game that" in err) == (2, True), err
@@ -27,6 +28,16 @@ def test_a_run_keeps_its_users_game_and_needs_the_file_no_more(command, tmp_path
     code, out, _ = command(*train, "--run", run, "--set=loop.rounds=2")
     assert (code, json.loads(out)["statistics"]["rounds"]) == (0, 2)
     assert RunFolder(run).config().game_source == source
+
+
+def test_search_writes_the_same_rules_over_a_list_whatever_the_unit_of_the_payoffs(tmp_path):
+    small, large = (searched(auction(tmp_path, unit=unit), 1) for unit in (2**-20, 2**20))
+    sources = [member.source for member in small.members]
+    assert sources == [member.source for member in large.members]
+    assert "obs.prizes[" in "".join(sources)
+    side, obs = small.game.sides[0], probes(small.game, 0)
+    for source in sources:
+        assert probs_of(small.config, source, obs) == pytest.approx(executed(source, side, obs))
 
 
 @pytest.mark.parametrize(
@@ -43,6 +54,7 @@ def test_a_run_keeps_its_users_game_and_needs_the_file_no_more(command, tmp_path
         ("range(1, 7)", "[0.5, 1.5]", "write die as"),
         ("dice, stake =", "raise SystemExit('no')\n    dice, stake =", r"line \d+: SystemExit"),
         ("def play(rng):", "SIDES = ['a', 'b']\ndef play(rng):\n    return 0, 0", "never had a"),
+        ("range(1, 7))", "range(1, 7), 2)", "must be a list of 2"),
         ("SOMETIMES_ILLEGAL", "UNUSED", "list it in SOMETIMES_ILLEGAL"),
     ],
 )
@@ -51,4 +63,4 @@ def test_a_mistake_in_a_users_game_is_named_before_a_run_is_made(tmp_path, old, 
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(BadInput, match=message):
-        config_of({"game": str(path)}, "psro-leduc")
+        config_of({"game": str(path), "loop.solver": "nash"}, "psro")

@@ -2,7 +2,8 @@ import pytest
 
 from psro_runs import FOLD_JACKS, kuhn, with_policies
 from volley.algorithms.psro.oracles import llm_prompt
-from volley.algorithms.psro.oracles.llm_client import Reply
+from volley.algorithms.psro.oracles.llm_reply import Reply
+from volley.errors import BadInput
 
 
 @pytest.mark.parametrize(
@@ -14,22 +15,34 @@ from volley.algorithms.psro.oracles.llm_client import Reply
         (f"{FOLD_JACKS}```\nThis `def act` folds jacks.", False, ""),
         (f"Here:\n```python\n{FOLD_JACKS}", False, ""),
         (f"```python\n{FOLD_JACKS}", True, "cut off"),
+        (f"<think>```\n{FOLD_JACKS}```\nOr else", True, "while the model was reasoning"),
         ("I cannot.", False, "no `def act"),
     ],
 )
 def test_the_program_is_found_in_a_reply(text, cut_off, problem):
-    source, found = llm_prompt.extract_program(Reply(text=text, cut_off=cut_off, tokens=1))
+    source, found = Reply(text=text, cut_off=cut_off, tokens=1).program()
     assert problem in found if problem else (source, found) == (FOLD_JACKS, "")
 
 
-def test_the_prompt_holds_rules_contract_style_opponents_and_feedback():
+def test_the_prompt_holds_rules_contract_style_opponents_and_errors():
     config = kuhn(llm__style="risk-averse")
-    population, (parent, _) = with_policies(
-        config, FOLD_JACKS, 'def act(obs):\n    return "fold"\n'
-    )
-    text = llm_prompt.build_prompt(population, 0, parent)[1]["content"]
-    for part in ("Kuhn poker", "obs.card: my card", "An example", "risk-averse", "no legal action"):
+    population, _ = with_policies(config, FOLD_JACKS, 'def act(obs):\n    return "fold"\n')
+    text = llm_prompt.build_prompt(population, 0, {})[1]["content"]
+    for part in ("Kuhn poker", "obs.card: my card", "risk-averse", "no legal action", FOLD_JACKS):
         assert part in text
-    assert (text.count(FOLD_JACKS), "against p1" in text) == (2, True)
     population.config = kuhn(llm__opponent_lines=0)
-    assert "of matches: plays call" in llm_prompt.build_prompt(population, 0, None)[1]["content"]
+    assert "of matches: plays call" in llm_prompt.build_prompt(population, 0, {})[1]["content"]
+
+
+def test_a_users_template_replaces_the_prompt_and_still_gets_the_feedback():
+    population, _ = with_policies(
+        kuhn(llm__template="Win $$5. $style", llm__style="$rules"), FOLD_JACKS
+    )
+    text = llm_prompt.build_prompt(population, 0, {}, "It lost.")[1]["content"]
+    assert text == "Win $5. Play in this style: $rules\n\nIt lost."
+
+
+@pytest.mark.parametrize("template", ["$rulez", "$rules cost $5", "prompt.txt"])
+def test_a_template_that_cannot_be_filled_is_refused(template):
+    with pytest.raises(BadInput, match=r"llm\.template.*\$opponents"):
+        kuhn(llm__template=template)

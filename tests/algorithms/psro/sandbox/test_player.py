@@ -24,6 +24,19 @@ def act(obs):
     assert outcome.payoffs[:, 0].tolist() == [600, 600]
 
 
+def test_the_history_has_my_actions_and_what_i_saw_next(kind):
+    source = """def act(obs):
+    assert len(obs.history) == obs.throw
+    if obs.history and obs.history[-1] == ("scissors", "rock"):
+        return "paper"
+    return "scissors" if obs.throw < 300 else "rock"
+"""
+    config = config_of({"sandbox.kind": kind, "loop.screening": 2, "loop.episodes": 2}, "psro-rps")
+    population, (_, member) = with_policies(config, 'def act(obs):\n    return "rock"\n', source)
+    assert population.means[2, 1] == 0  # It loses and wins in turn, and then draws.
+    assert (member.audit.error, member.audit.failures) == ("", 0)
+
+
 def test_the_audit_flags_what_is_unrepeatable_or_fails_and_the_loop_goes_on(kind):
     config = config_of(
         {"sandbox.kind": kind, "loop.screening": 4, "loop.episodes": 2}, "psro-adversary"

@@ -17,6 +17,8 @@ _MIN_DISTANCE = 0.05  # Policies that differ on less than this share of decision
 _SIMPLICITY_BONUS = 0.2  # A label takes two conditions only if they tell this much more than one.
 _MIN_CONTRAST = 0.05  # A label mentions a probability only if it exceeds the others' by this much.
 
+_MAX_TESTS = 512  # Every pair of them is compared, for every action.
+
 
 @dataclass(frozen=True)
 class Cluster:
@@ -72,6 +74,7 @@ def describe(population: Population, members: Sequence[Member]) -> str:
     label, rest = f"plays {usual} {shares[usual]:.0%}", np.mean(others or [uniform], axis=0)
     if not (tests := candidate_conditions(side, obs)):
         return label
+    tests = tests[:: 1 + len(tests) // _MAX_TESTS]
     masks = np.array([holds(test, obs) for test in tests], float)
     # Each is `[action, test, test]`. Where the two tests are the same one, there is one condition.
     sizes, own, other = ((masks * each.T[:, None]) @ masks.T for each in (legal, probs, rest))

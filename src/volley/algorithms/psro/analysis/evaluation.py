@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from volley.algorithms.psro.analysis.attack import attack
 from volley.algorithms.psro.analysis.distil import distil
 from volley.algorithms.psro.analysis.overview import line_count, made_by
 from volley.algorithms.psro.analysis.roshambo import against_bots
@@ -14,7 +15,7 @@ from volley.algorithms.psro.population import Population
 from volley.errors import BadInput
 from volley.plugin import Evaluation
 
-_BOT_GAMES, _EPISODES = 50, 4000
+_BOT_GAMES, _RPS_ATTACK_GAMES, _EPISODES = 50, 200, 4000
 
 _Findings = tuple[dict[str, Any], list[str]]  # Metrics for `--json`, and lines of text.
 
@@ -30,6 +31,10 @@ def evaluate(population: Population, *, games: int, seed: int) -> Evaluation:
         metrics, lines = _against_bots(population, games or _BOT_GAMES, rng)
     else:
         metrics, lines = _against_first(population, games or _EPISODES, rng)
+    if not game.tree:
+        matches = _RPS_ATTACK_GAMES if isinstance(game, RockPaperScissors) else _EPISODES
+        attacked, report = _attacked(population, games or matches, rng)
+        metrics, lines = metrics | attacked, lines + report
     longest = max(line_count(member.source) for member in population.members)
     general = {
         "game": game.name,
@@ -60,6 +65,28 @@ def _exact(population: Population) -> _Findings:
     return {"nash_conv": nash_conv, "distilled": distilled}, [
         f"nash_conv, by OpenSpiel: {nash_conv:z.4f}",
         f"Distilled into one program of {distilled['lines']} lines: {program.nash_conv:z.4f}",
+    ]
+
+
+def _attacked(population: Population, games: int, rng: np.random.Generator) -> _Findings:
+    """Bounds the mixture's exploitability from below, by what a fresh search gains in each seat."""
+    sides = population.game.sides
+    attacks = {spec.name: attack(population, side, games, rng) for side, spec in enumerate(sides)}
+    seats = 2 / len(sides)
+    bound = seats * sum(max(0, each.gain) for each in attacks.values())
+    error = seats * float(np.linalg.norm([each.gain_error for each in attacks.values()]))
+    verdict = f"Exploitability, summed over both seats, is at least {bound:.3g} +/- {error:.2g}."
+    if not bound:
+        verdict = "It found nothing better than the mixture, so exploitability is at least 0."
+    metrics = {
+        "exploitability_lower_bound": bound,
+        "exploitability_lower_bound_error": error,
+        "attacks": {name: vars(each) for name, each in attacks.items()},
+    }
+    return metrics, [
+        f"What a fresh search gains on the mixture, in {games} new matches:",
+        *(f"  as {name}: {a.gain:+.3g} +/- {a.gain_error:.2g}" for name, a in attacks.items()),
+        f"{verdict} That is a lower bound, since a better response may exist.",
     ]
 
 

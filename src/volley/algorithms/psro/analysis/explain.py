@@ -78,7 +78,7 @@ def decision(
         (probs,), (rule,) = player.decide(np.array([row], float).T)
     clauses = outline(program.source)
     return Decision(
-        observation=side.decode(row),
+        observation=side.decode(row, flat=True),
         probabilities={a: p for a, p in zip(side.actions, probs.tolist(), strict=True) if p},
         line=above + clauses[rule].lines[0] if CRASHED < rule < len(clauses) else None,
         error="" if probs.any() else player.error or "it returned no legal action",
@@ -90,7 +90,7 @@ def nearest_observation(
 ) -> Observation:
     """Returns an observation with the `given` values. The rest come from the closest probe."""
     spec = population.game.sides[side]
-    real = [spec.decode(row) for row in probes(population.game, side).T.tolist()]
+    real = [spec.decode(row, flat=True) for row in probes(population.game, side).T.tolist()]
     nearest = max(real, key=lambda obs: sum(obs[name] == value for name, value in given.items()))
     return nearest | dict(given)
 

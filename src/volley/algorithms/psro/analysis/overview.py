@@ -98,7 +98,7 @@ def overview(population: Population, *, max_size: int | None = None) -> Overview
         )
         ordered = [policies[index] for index in orders[side]]
         sides.append(SideOverview(spec.name, ordered, payoffs, clusters(population, side)))
-    solver, rounds = population.config.loop.solver, population.record.rounds
+    solver, rounds = population.config.meta_solver(), population.record.rounds
     origins, nash_conv = made_by(population), population.nash_conv()
     return Overview(game.name, bool(game.tree), origins, solver, rounds, sides, nash_conv)
 

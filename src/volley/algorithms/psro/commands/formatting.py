@@ -55,6 +55,10 @@ def _matrix(matrix: "PayoffMatrix", *, exact: bool) -> list[str]:
     return [f"Payoffs of each row against each column, {how}:", *table]
 
 
+def _measured(value: float | None) -> str:
+    return "not measured" if value is None else f"{value:z.4f}"
+
+
 def overview_text(view: "Overview", *, max_listed: int | None) -> str:
     """Formats an overview. With `max_listed`, it shortens the lists of policies and rounds."""
     ended = view.rounds[-1].round if view.rounds else 0
@@ -68,8 +72,8 @@ def overview_text(view: "Overview", *, max_listed: int | None) -> str:
         rows = [(f"{c.weight:.3f}", len(c.policies), c.label) for c in side.clusters]
         lines += columns([("weight", "policies", "cluster of similar behaviour"), *rows], numbers=1)
     if rounds := view.rounds[:: -1 - len(view.rounds) // _MAX_ROUNDS if max_listed else -1][::-1]:
-        measure = "nash_conv" if view.exact else "exploitability (what the round's best gained)"
-        rows = [(str(r.round), r.policies, f"{r.exploitability:z.4f}") for r in rounds]
+        measure = "nash_conv" if view.exact else "lower bound on exploitability"
+        rows = [(str(r.round), r.policies, _measured(r.exploitability)) for r in rounds]
         lines += ["", *columns([("round", "policies", measure), *rows], numbers=1)]
     return "\n".join(lines)
 

@@ -32,6 +32,13 @@ class Game:
         """Returns the payoffs `[match, seat]` of rule tables, if the game has a fast path."""
         return None
 
+    def step_fields(self, side: int) -> list[str] | None:
+        """Returns the fields of a step of `obs.history`, or None if the side has no history.
+
+        An exact game has none, since a policy there is a function of its information state.
+        """
+        return None if self.tree else self.sides[side].step_fields
+
     def opponent(self, side: int) -> int:
         """Returns the index of the side that this one plays against, which may be itself."""
         return len(self.sides) - 1 - side

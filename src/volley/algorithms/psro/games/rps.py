@@ -3,12 +3,14 @@
 import numpy as np
 
 from volley.algorithms.psro.games.base import Game
+from volley.algorithms.psro.matches import shutting_down
 from volley.algorithms.psro.programs.rules import TablePlayer
 from volley.algorithms.psro.spaces import Field, Play, SideSpec, Turn
 from volley.envs.native import bindings
 from volley.plugin import Array
 
 THROWS = 1000
+_MATCHES_PER_CALL = 1024  # An exit has to wait for a call into C++, so calls are kept short.
 _SHAPES = ("rock", "paper", "scissors")
 
 # Each n-gram counts one player's throws, conditioned on so many last throws of mine and of theirs.
@@ -53,6 +55,7 @@ _SIDE = SideSpec(
     _SHAPES,
     failure_payoff=-THROWS,
     maps={"BEATS": ("paper", "scissors", "rock"), "LOSES_TO": ("scissors", "rock", "paper")},
+    history_fields=("their_last",),
 )
 
 
@@ -83,5 +86,11 @@ class RockPaperScissors(Game):
         return np.outer(seats[0].observations()[score], [1, -1])
 
     def play_tables(self, first: TablePlayer, second: TablePlayer, seeds: Array) -> Array:
-        layouts = first.layout(len(seeds)), second.layout(len(seeds))
-        return np.outer(self._ngrams.play(*layouts, THROWS, seeds.tolist()), [1, -1])
+        layouts, scores = (first.layout(len(seeds)), second.layout(len(seeds))), []
+        for start in range(0, len(seeds), _MATCHES_PER_CALL):
+            if shutting_down.is_set():
+                raise SystemExit
+            part = slice(start, start + _MATCHES_PER_CALL)
+            seats = [(*tables, policy_ids[part]) for *tables, policy_ids in layouts]
+            scores.append(self._ngrams.play(*seats, THROWS, seeds[part].tolist()))
+        return np.outer(np.concatenate(scores), [1, -1])

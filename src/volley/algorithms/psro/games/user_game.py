@@ -1,4 +1,4 @@
-"""Loads a user's game from one Python file, whose names `docs/psro.md` explains.
+"""Loads a user's game from one Python file, whose names `docs/psro-games.md` explains.
 
 The file is trusted code, and runs with no sandbox.
 """
@@ -8,8 +8,9 @@ import math
 import random
 import sys
 import traceback
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -21,12 +22,13 @@ from pydantic import Field as Limits
 
 from volley.algorithms.psro.games.base import Game
 from volley.algorithms.psro.spaces import LEGAL, Field, Play, SideSpec, Turn
-from volley.errors import BadInput
+from volley.errors import BadInput, Failure
 from volley.plugin import Array
 from volley.plugin.working_folder import user_folder
 
-_MAX_MOVES = 100_000
-_Names = Annotated[list[str], Limits(min_length=2, max_length=32)]
+MAX_MOVES = 100_000
+MAX_ACTIONS, MAX_VALUES = 32, 512  # Each item of a list counts as a value.
+_Names = Annotated[list[str], Limits(min_length=2, max_length=MAX_ACTIONS)]
 _SideName = Annotated[str, Limits(pattern=r"^\w+$")]
 _MODULE = "volley_game"
 
@@ -60,8 +62,20 @@ def _field(name: str, entry: object) -> Field:
             return Field(name, meaning, low=low, high=high)
     raise ValueError(
         f'OBSERVATION: write {name} as ("its meaning", VALUES), where VALUES is a range(), a tuple '
-        "(low, high) of reals, or a list of strings, whole numbers, booleans and None"
+        "(low, high) of reals, or a list of strings, whole numbers, booleans and None. For a "
+        "field that is a list, add its length after VALUES"
     )
+
+
+def _fields(name: str, entry: object) -> list[Field]:
+    """Parses an entry of `OBSERVATION`, which is a list if it ends with a length."""
+    match entry:
+        case (meaning, values, int(length)):
+            if not 1 <= length <= MAX_VALUES:
+                raise ValueError(f"OBSERVATION: the length of {name} must be 1 to {MAX_VALUES}")
+            item = _field(name, (meaning, values))
+            return [replace(item, name=f"{name}[{index}]") for index in range(length)]
+    return [_field(name, entry)]
 
 
 def _side(name: str, declared: _Declared) -> SideSpec:
@@ -74,21 +88,29 @@ def _side(name: str, declared: _Declared) -> SideSpec:
         raise ValueError("ACTIONS must list different names, or give such a list for each of SIDES")
     sometimes_illegal = tuple(action for action in actions if action in declared.SOMETIMES_ILLEGAL)
     fields = declared.OBSERVATION if not isinstance(fields, dict) else fields
-    own = tuple(_field(*each) for each in fields.items())
+    own = tuple(field for each in fields.items() for field in _fields(*each))
+    if len(own) > MAX_VALUES:
+        raise ValueError(f"an observation has {len(own):,} values, and may have {MAX_VALUES}")
     return SideSpec(name, own, tuple(actions), declared.LOSS, sometimes_illegal)
+
+
+def run_file(path: str, source: str) -> dict[str, Any]:
+    """Runs `source`, and returns its names. `path` is only for errors, and need not exist."""
+    sys.modules[_MODULE] = module = ModuleType(_MODULE)  # A dataclass looks its module up.
+    names = vars(module)
+    names["print"] = partial(print, file=sys.stderr)  # Standard output is for `--json`.
+    exec(compile(source, path, "exec"), names)
+    return names
 
 
 class UserGame(Game):
     """Batches the user's generator `play(rng)`, which plays one match."""
 
-    def __init__(self, path: str, source: str) -> None:
-        """Runs `source`. `path` only names it in errors, and need not exist on this machine."""
-        self._path, self.name = path, Path(path).stem
-        sys.modules[_MODULE] = module = ModuleType(_MODULE)  # A dataclass looks its module up.
-        names = vars(module)
-        names["print"] = partial(print, file=sys.stderr)  # Standard output is for `--json`.
+    def __init__(self, path: str, declare: Callable[[], dict[str, Any]]) -> None:
+        """Takes the names of a game's file, or an adapter's stand-ins for them, from `declare`."""
+        self._path, self.name = path, Path(path).stem if path.endswith(".py") else path
         with self._user_errors():
-            exec(compile(source, path, "exec"), names)
+            names = declare()
             declared = _Declared.model_validate(names)
             self.rules, self.zero_sum = declared.RULES.strip(), declared.ZERO_SUM
             self.sides = tuple(_side(name, declared) for name in dict.fromkeys(declared.SIDES))
@@ -102,6 +124,8 @@ class UserGame(Game):
         try:
             with user_folder:
                 yield
+        except Failure:
+            raise
         except ValidationError as error:
             first = error.errors()[0]
             cause = ": ".join([*map(str, first["loc"][:1]), first["msg"]])
@@ -144,7 +168,7 @@ class UserGame(Game):
         with self._user_errors():
             matches = [self._play(random.Random(seed)) for seed in seeds.tolist()]
             states = [self._advance(m, None, s) for m, s in zip(matches, swapped, strict=True)]
-        for _ in range(_MAX_MOVES):
+        for _ in range(MAX_MOVES):
             if all(seat < 0 for seat, _ in states):
                 return np.array([payoffs for _, payoffs in states])
             for seat in (0, 1):
@@ -155,4 +179,4 @@ class UserGame(Game):
                         for index, action in zip(rows, actions.tolist(), strict=True):
                             name = self.sides[-seat].actions[action]
                             states[index] = self._advance(matches[index], name, swapped[index])
-        raise BadInput(f"{self._path}: a match has not ended after {_MAX_MOVES:,} moves.")
+        raise BadInput(f"{self._path}: a match has not ended after {MAX_MOVES:,} moves.")

@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from volley.algorithms.psro.jobs import Work
-from volley.algorithms.psro.population import Member, Population, Proposal
+from volley.algorithms.psro.jobs import T, Work
+from volley.algorithms.psro.population import Population, Proposal
 from volley.plugin import Experience, Tensors
 
 
@@ -44,6 +44,6 @@ class Oracle(Protocol):
         return {}
 
 
-def sample_parent(ranked: list[Member], rng: np.random.Generator) -> Member:
-    """Draws a parent from members that are sorted best first, and favours the better ones."""
+def sample_parent(ranked: list[T], rng: np.random.Generator) -> T:
+    """Draws a parent from programs that are sorted best first, and favours the better ones."""
     return ranked[int(len(ranked) * rng.random() ** 3)]

@@ -8,7 +8,14 @@ import numpy as np
 from volley.algorithms.psro.config import PsroConfig
 from volley.algorithms.psro.games.tree import GameTree
 from volley.algorithms.psro.jobs import ClimbJob, JobResult
-from volley.algorithms.psro.matches import MatchCounter, Recorder, draw_seeds, play, shutting_down
+from volley.algorithms.psro.matches import (
+    MatchCounter,
+    Recorder,
+    draw_seeds,
+    payoff_scale,
+    play,
+    shutting_down,
+)
 from volley.algorithms.psro.oracles.mutation import Hint, Mutator
 from volley.algorithms.psro.policy_loader import PolicyLoader
 from volley.algorithms.psro.programs.player import Player, legal_probs
@@ -123,11 +130,15 @@ def hill_climb(config: PsroConfig, job: ClimbJob, rng: np.random.Generator) -> J
         for sources in (job.parents, job.mates)
     )
 
+    rule_cost = settings.rule_cost
+    if settings.relative_rule_cost:
+        rule_cost += settings.relative_rule_cost * payoff_scale(game, job.side)
+
     def ranked(families: list[list[Table]], effort: int = 1) -> list[list[Table]]:
         """Sorts each family best first. Of equals the later wins, which allows neutral drift."""
         tables = [table for family in families for table in family]
         sizes = [len(t) + _CONDITION_COST * sum([len(rule[0]) for rule in t]) for t in tables]
-        merits = scorer.scores(tables, effort) - settings.rule_cost * np.array(sizes)
+        merits = scorer.scores(tables, effort) - rule_cost * np.array(sizes)
         orders = merits.reshape(len(families), -1).argsort(kind="stable")[:, ::-1].tolist()
         return [[family[n] for n in order] for family, order in zip(families, orders, strict=True)]
 

@@ -1,4 +1,7 @@
-"""Requests chat completions from any OpenAI-compatible endpoint, with retries."""
+"""Requests chat completions through the `openai` package, from `llm.url` and nowhere else.
+
+The package's own retries are off, since each attempt must first be charged to the budget.
+"""
 
 import asyncio
 import ipaddress
@@ -6,16 +9,19 @@ import logging
 import math
 import os
 import random
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-import aiohttp
-from pydantic import AliasPath, BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
-from volley.algorithms.psro.config import LlmConfig
+from volley import extras
+from volley.algorithms.psro.llm_config import LlmConfig
+from volley.algorithms.psro.oracles.llm_reply import Reply, parse_completion
 from volley.errors import Halt
 
 log = logging.getLogger(__name__)
@@ -23,30 +29,40 @@ log = logging.getLogger(__name__)
 Messages = list[dict[str, str]]
 
 _RETRIED = (408, 409, 429)  # Every status from 500 up is retried too.
+_TIMED_OUT = (408, 504, 524)  # The model may have gone on working, at the user's cost.
 _UNAUTHORISED = (401, 403)
+_CONNECT_SECONDS = 10.0
+_MIN_REPLY_TOKENS = 1024
+_LIMIT_TOO_HIGH = re.compile(r"max_(completion_)?tokens|maximum context length")
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')  # Gemini has this in place of a header.
+# The package adds headers from OPENAI_* variables, which may hold secrets meant for other servers.
+_HEADERS = re.compile(r"host|accept(-encoding)?|content-(length|type)|user-agent|x-stainless-.*")
 _MAX_BACKOFF_SECONDS = 60.0  # The server may ask for a longer pause than this.
 _CHARS_PER_TOKEN = 3  # This is low, so that estimates err towards more tokens.
 
 
-class Reply(BaseModel):
-    """Holds a model's reply. It is stored in the run's `exchanges/`."""
+class Account(Protocol):
+    """Pays for the attempts of one request."""
 
-    text: str
-    cut_off: bool  # Whether it ran into `llm.reply_tokens`.
-    tokens: int  # For the prompt and the reply together.
+    async def reserve(self, tokens: int) -> bool:
+        """Charges the most that an attempt can cost. Returns False if the budget cannot pay."""
 
-
-class _Message(BaseModel):
-    content: str | None = None
+    def settle(self, reply: Reply | None, *, billed: bool) -> None:
+        """Replaces that charge by a reply's cost. With no reply, it stays only if `billed`."""
 
 
-class _Completion(BaseModel):
-    """Picks the parts that are used out of the body of a response."""
+class _AttemptFailed(Exception):
+    """Says what went wrong in one attempt, and whether the provider may have billed it."""
 
-    message: _Message = Field(validation_alias=AliasPath("choices", 0, "message"))
-    finish: str | None = Field(None, validation_alias=AliasPath("choices", 0, "finish_reason"))
-    tokens_in: int = Field(0, ge=0, validation_alias=AliasPath("usage", "prompt_tokens"))
-    tokens_out: int = Field(0, ge=0, validation_alias=AliasPath("usage", "completion_tokens"))
+    def __init__(
+        self, problem: str, *, billed: bool, status: int = 0, body: str = "", pause: str = ""
+    ) -> None:
+        super().__init__(problem)
+        self.billed, self.status, self.body, self.pause = billed, status, body, _retry_after(pause)
+
+    def is_final(self) -> bool:
+        lasting = self.status not in _RETRIED or "insufficient_quota" in self.body
+        return 0 < self.status < 500 and lasting
 
 
 def estimate_tokens(messages: Messages) -> int:
@@ -79,71 +95,127 @@ class ChatClient:
     def __init__(
         self, settings: LlmConfig, sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
     ) -> None:
-        self._settings, self._sleep = settings, sleep
-        self._key = os.environ.get(settings.key_variable, "").strip()
-        self._url = settings.url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self._sends_key = bool(self._key) and _is_confidential(self._url)
+        self._settings, self._sleep, self._openai = settings, sleep, extras.openai()
+        self._key = os.environ.get(settings.key_source(), "").strip()
+        self._url = settings.url.rstrip("/").removesuffix("/chat/completions")
+        self.sends_key = bool(self._key) and _is_confidential(self._url)
+        self.reply_tokens = settings.reply_tokens
+        self._limit_name: str = settings.reply_parameter
+        self._options: dict[str, Any] = {"temperature": settings.temperature}
+        if settings.reasoning_effort:
+            self._options["reasoning_effort"] = settings.reasoning_effort
 
-    async def complete(self, messages: Messages) -> Reply:
-        """Returns the model's reply. Raises `Halt` once trying again is of no use."""
-        settings = self._settings
-        for attempt in range(settings.retries + 1):
-            pause = status = None
+    async def complete(self, messages: Messages, account: Account) -> Reply | None:
+        """Returns the model's reply, or None if the budget cannot pay for another attempt.
+
+        Raises `Halt` once trying again is of no use.
+        """
+        failures = 0
+        while True:
+            limit = self.reply_tokens
+            options = self._options | {self._limit_name: limit}
+            if not await account.reserve(most := estimate_tokens(messages) + limit):
+                return None
             try:
-                status, body, retry_after = await self._post(messages)
-                if status == 200:
-                    return self._parse(body, messages)
-                problem = f"answered {status}: {' '.join(self._redact(body).split())[:400]}"
-                if status < 500 and (status not in _RETRIED or "insufficient_quota" in body):
-                    break
-                pause = _retry_after(retry_after)
-            except TimeoutError:
-                problem = f"did not answer in {settings.timeout_seconds:g} seconds"
-            except ValidationError:
-                problem = "answered with something other than a chat completion"
-            except (aiohttp.ClientError, ValueError) as error:
-                problem = f"cannot be reached: {self._redact(str(error))}"
-            if attempt < settings.retries:
-                if pause is None:
-                    pause = min(2.0**attempt, _MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1)
-                log.warning("%s %s. Trying again in %.0f seconds", self._url, problem, pause)
+                reply = await self._attempt(messages, options)
+            except _AttemptFailed as failure:
+                account.settle(None, billed=failure.billed)
+                if failure.status == 400 and self._adapt(failure.body, options, limit):
+                    continue
+                if failure.is_final() or failures == self._settings.retries:
+                    raise self._halt(failure) from None
+                backoff = min(2.0**failures, _MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+                pause, failures = backoff if failure.pause is None else failure.pause, failures + 1
+                log.warning("%s %s. Trying again in %.0f seconds", self._url, failure, pause)
                 await self._sleep(pause)
-        hint = ""
-        if not self._key:
-            hint = f" The variable {settings.key_variable} holds no key."
-        elif not self._sends_key and status in _UNAUTHORISED:
-            hint = (
-                f" The key in {settings.key_variable} was not sent, because plain HTTP would show "
-                "it to the network. Give llm.url an https address, or a tunnel's on 127.0.0.1."
-            )
-        cause = f"{self._url} {problem.rstrip('.')}"
-        raise Halt(f"The run is saved and stopped, because {cause}.{hint}")
+                continue
+            if not reply.tokens:  # Hidden reasoning may have taken any number up to the limit.
+                log.warning("%s reported no usage, so %d tokens are counted", self._url, most)
+                reply.tokens = most
+            account.settle(reply, billed=True)
+            return reply
 
-    async def _post(self, messages: Messages) -> tuple[int, str, str]:
-        """Sends one request, and returns the status, the body and the `Retry-After` header."""
-        settings = self._settings
-        request = {
-            "model": settings.model,
-            "messages": messages,
-            "temperature": settings.temperature,
-            settings.reply_parameter: settings.reply_tokens,
-        }
-        headers = {"Authorization": f"Bearer {self._key}"} if self._sends_key else {}
-        timeout = aiohttp.ClientTimeout(total=settings.timeout_seconds)
+    def _adapt(self, complaint: str, sent: dict[str, Any], limit: int) -> bool:
+        """Changes an option that the server has refused. Returns whether there was one."""
+        renamed = "max_completion_tokens" in complaint and "unsupported" in complaint.lower()
+        if renamed and "max_tokens" in sent:
+            self._limit_name = "max_completion_tokens"
+        elif "temperature" in complaint and sent.get("temperature") == LlmConfig().temperature:
+            self._options.pop("temperature", None)
+        elif _LIMIT_TOO_HIGH.search(complaint) and limit // 2 >= _MIN_REPLY_TOKENS:
+            self.reply_tokens = min(self.reply_tokens, limit // 2)
+            log.warning("%s refuses replies of %d tokens. Asking for half", self._url, limit)
+        else:
+            return False
+        return True
+
+    async def _attempt(self, messages: Messages, options: dict[str, Any]) -> Reply:
+        """Sends one request, and returns its reply or raises `_AttemptFailed`."""
+        openai, seconds, connected = self._openai, self._settings.timeout_seconds, False
+
+        async def on_event(name: str, _: object) -> None:
+            nonlocal connected
+            connected |= "send_request" in name
+
+        async def before_sending(request: Any) -> None:
+            for name in {name for name in request.headers if not _HEADERS.fullmatch(name)}:
+                del request.headers[name]
+            if self.sends_key:
+                request.headers["Authorization"] = f"Bearer {self._key}"
+            request.extensions["trace"] = on_event
+
         # A proxy from the environment, or a redirect, could take the key to another address.
-        async with (
-            aiohttp.ClientSession(timeout=timeout, headers=headers, trust_env=False) as session,
-            session.post(self._url, json=request, allow_redirects=False) as response,
-        ):
-            body = (await response.read()).decode(errors="replace")
-            return response.status, body, response.headers.get("Retry-After", "")
+        http = openai.DefaultAsyncHttpxClient(
+            trust_env=False, follow_redirects=False, event_hooks={"request": [before_sending]}
+        )
+        client = openai.AsyncOpenAI(
+            base_url=self._url,
+            api_key="unused",
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+            http_client=http,
+        )
+        create = client.chat.completions.with_raw_response.create
+        request = {"model": self._settings.model, "messages": messages, **options}
+        try:
+            async with client, asyncio.timeout(seconds):
+                return parse_completion(self._redact((await create(**request)).text))
+        except openai.APIStatusError as error:
+            status, body = error.status_code, self._redact(error.response.text)
+            delay = _RETRY_DELAY.search(body)
+            raise _AttemptFailed(
+                f"answered {status}: {' '.join(body.split())[:400]}",
+                billed=status in _TIMED_OUT,
+                status=status,
+                body=body,
+                pause=error.response.headers.get("Retry-After", delay[1] if delay else ""),
+            ) from None
+        except TimeoutError:
+            problem = f"did not answer in {seconds:g} seconds"
+        except ValidationError:
+            problem = "answered with something other than a chat completion"
+        except (openai.APIError, ValueError) as error:
+            cause = self._redact(str(error.__cause__ or error) or type(error).__name__)
+            problem = f"{'broke off' if connected else 'cannot be reached'}: {cause}"
+        raise _AttemptFailed(problem, billed=connected)
 
-    def _parse(self, body: str, messages: Messages) -> Reply:
-        completion = _Completion.model_validate_json(body)
-        text = self._redact(completion.message.content or "")
-        reported = completion.tokens_in + completion.tokens_out
-        tokens = reported or estimate_tokens([*messages, {"content": text}])
-        return Reply(text=text, cut_off=completion.finish == "length", tokens=tokens)
+    def _halt(self, failure: _AttemptFailed) -> Halt:
+        variable, hint = self._settings.key_source(), ""
+        if variable and not self._key:
+            hint = f" The variable {variable} holds no key."
+        elif failure.status in _UNAUTHORISED and not variable:
+            hint = (
+                " No key was sent. Put this server's key in a variable of its own, and name that "
+                "in llm.key_variable. A provider's variable, such as OPENAI_API_KEY, goes only to "
+                "that provider."
+            )
+        elif failure.status in _UNAUTHORISED and not self.sends_key:
+            hint = (
+                f" The key in {variable} was not sent, because plain HTTP would show it to the "
+                "network. Give llm.url an https address, or a tunnel's on 127.0.0.1."
+            )
+        cause = f"{self._url} {str(failure).rstrip('.')}"
+        return Halt(f"The run is saved and stopped, because {cause}.{hint}")
 
     def _redact(self, text: str) -> str:
         """Removes the API key from a text.

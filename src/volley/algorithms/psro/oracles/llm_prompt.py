@@ -1,22 +1,44 @@
-"""Builds the prompt for a language model, and extracts the program from its reply."""
+"""Builds the prompts for a language model."""
 
-import re
-from textwrap import dedent
-
-import numpy as np
+import hashlib
+from collections.abc import Mapping
+from string import Template
 
 from volley.algorithms.psro.analysis.clustering import describe
 from volley.algorithms.psro.games.base import Game
-from volley.algorithms.psro.oracles.llm_client import Messages, Reply
+from volley.algorithms.psro.oracles.llm_client import Messages
+from volley.algorithms.psro.oracles.llm_feedback import fenced, main_opponents
 from volley.algorithms.psro.population import Member, Population
+from volley.algorithms.psro.programs.check import MAX_SOURCE_LENGTH
+from volley.algorithms.psro.programs.net import parse_net
 from volley.algorithms.psro.programs.rule_source import format_table
 from volley.algorithms.psro.programs.rules import Condition, Rule
 
-_SYSTEM = "You write short, readable Python policies for games. Reply with one Python code block."
-_MAX_OPPONENTS = 6
+_SYSTEM = "You write strong, readable Python policies for games. Reply with one Python code block."
+# The constant parts come first, so that a server can cache them.
+_TEMPLATE = """$rules
+
+$contract
+
+An example of the form, with no strategy behind it:
+$example
+
+$style
+
+Your opponent is drawn from this mixture for each match, and you are not told which it is:
+
+$opponents
+
+$errors
+
+$feedback
+
+Write a new `act(obs)` that scores as much as it can against the mixture. Work out how these \
+opponents play and where they are weak. Where a match gives you time, model the opponent from what \
+it does, and adapt. Use as much code as that takes, explain the strategy in comments, and write no \
+tests."""
 _MAX_ERRORS = 3
-_FENCE = re.compile(r"^[ \t]*```[^\n`]*$", re.MULTILINE)
-_ACT = re.compile(r"^[ \t]*def act\b", re.MULTILINE)
+_MAX_SUMMARY_LENGTH = 1500  # In characters.
 
 
 def contract(game: Game, side: int) -> str:
@@ -26,7 +48,13 @@ def contract(game: Game, side: int) -> str:
     of.
     """
     spec = game.sides[side]
-    fields = [f"- obs.{each.name}: {each.meaning} ({each.range()})" for each in spec.fields]
+    fields = [f"- obs.{line}" for line in spec.describe_fields()]
+    if (names := game.step_fields(side)) is not None:
+        fields.append(
+            "- obs.history: a list with a step for each of my earlier decisions in this match, "
+            "oldest first. step.action is what I did, and these are the fields as I saw them next: "
+            + ", ".join(f"step.{name}" for name in names)
+        )
     memory = (
         "Its result must depend on obs alone. Import nothing."
         if game.tree
@@ -36,7 +64,8 @@ def contract(game: Game, side: int) -> str:
     actions = (
         f"The actions are {', '.join(map(repr, spec.actions))}. Return one legal action, or a "
         "dict from actions to probabilities, in which illegal ones are ignored. An error or an "
-        f"illegal action loses the match. {memory}"
+        f"illegal action loses the match. {memory} The program may have "
+        f"{MAX_SOURCE_LENGTH:,} characters."
     )
     legal = "- obs.legal: the list of actions that are legal now"
     return "\n".join([opening, *fields, legal, actions])
@@ -52,71 +81,65 @@ def example(game: Game, side: int) -> str:
     return format_table(spec, rules)
 
 
-def _fenced(source: str) -> str:
-    return f"```python\n{source}```"
+def digest(member: Member) -> str:
+    return hashlib.sha256(f"{member.side} {member.source}".encode()).hexdigest()
 
 
-def _opponents(population: Population, side: int) -> list[str]:
-    """Describes the heaviest opponents: by their code while there is room, and then in words."""
-    config, opponent = population.config, population.game.opponent(side)
-    members = population.members_of(opponent)
-    weights = population.weights(opponent, explore=config.loop.explore)
-    room, parts = config.llm.opponent_lines, []
-    for index in np.argsort(-weights, kind="stable")[:_MAX_OPPONENTS]:
-        member, lines = members[index], len(members[index].source) // 60 + 1
-        if weights[index]:
-            lines = max(lines, member.source.count("\n"))
-            fits = lines <= room
-            shown = f"\n{_fenced(member.source)}" if fits else f" {describe(population, [member])}"
-            parts.append(f"{member.name}, in {weights[index]:.0%} of matches:{shown}")
-            room -= lines * fits
-    return parts
+def too_long_to_show(population: Population, side: int) -> list[Member]:
+    """Returns the main opponents whose code does not fit in `llm.opponent_lines`."""
+    room, left_out = population.config.llm.opponent_lines, []
+    for member, _ in main_opponents(population, side):
+        lines = max(len(member.source) // 60 + 1, member.source.count("\n"))
+        if lines <= room:
+            room -= lines
+        else:
+            left_out.append(member)
+    return left_out
 
 
-def _feedback(population: Population, parent: Member) -> str:
-    """Asks for an improvement on a parent, and gives its payoffs and its error."""
-    side, opponent = parent.side, population.game.opponent(parent.side)
-    index = population.members_of(side).index(parent)
-    payoffs = population.block(population.means, side)[index]
-    pairs = zip(population.members_of(opponent), payoffs, strict=True)
-    heaviest = sorted(pairs, key=lambda pair: -pair[0].weight)[:_MAX_OPPONENTS]
-    against = ", ".join(f"{payoff:+.3g} against {m.name}" for m, payoff in heaviest if m.weight)
-    failure = f" In {parent.audit.failures:.0%} of matches it fails: {parent.audit.error}."
-    score = f"It scores {population.response_payoffs(side)[index]:+.3g} against the mixture"
-    opening = f"Improve on this policy. {score}: {against}.{failure * bool(parent.audit.error)}"
-    return f"{opening}\n{_fenced(parent.source)}"
+def summary_prompt(game: Game, member: Member) -> Messages | None:
+    """Asks for a program's strategy in words. A net's weights would tell a model nothing."""
+    if parse_net(game.sides[member.side], member.source):
+        return None
+    task = (
+        "Describe this program's strategy in at most 150 words and with no code, for a player who "
+        "wants to beat it: what it does when, what it remembers, and where it is weak."
+    )
+    fields = "\n".join(f"- obs.{line}" for line in game.sides[member.side].describe_fields())
+    request = "\n\n".join([game.rules, fields, fenced(member.source), task])
+    return [{"role": "user", "content": request}]
 
 
-def build_prompt(population: Population, side: int, parent: Member | None) -> Messages:
-    """Returns the chat messages. The constant parts come first, so a server can cache them."""
-    game, style = population.game, population.config.llm.style
+def _opponents(population: Population, side: int, summaries: Mapping[str, str]) -> str:
+    """Describes the main opponents: by their code, or else a summary, or else their behaviour."""
+    in_words, parts = too_long_to_show(population, side), []
+    for member, share in main_opponents(population, side):
+        shown = f"\n{fenced(member.source)}"
+        if member in in_words:
+            summary = summaries.get(digest(member), "")[:_MAX_SUMMARY_LENGTH]
+            shown = f" {summary or describe(population, [member])}"
+        parts.append(f"{member.name}, in {share:.0%} of matches:{shown}")
+    return "\n\n".join(parts)
+
+
+def build_prompt(
+    population: Population, side: int, summaries: Mapping[str, str], feedback: str = ""
+) -> Messages:
+    """Returns the chat messages that ask for a program, from `llm.template` or the default."""
+    game, settings = population.game, population.config.llm
     refused = [each.audit.error for each in population.record.refused if each.side == side]
-    errors = [f"- {error}" for error in dict.fromkeys(reversed(refused))][:_MAX_ERRORS]
-    parts = [
-        game.rules,
-        contract(game, side),
-        f"An example of the form, with no strategy behind it:\n{_fenced(example(game, side))}",
-        style and f"Play in this style: {style}",
-        "Your opponent is drawn from this mixture:",
-        *_opponents(population, side),
-        errors and "\n".join(["Earlier programs were refused for these errors:", *errors]),
-        parent and _feedback(population, parent),
-        "Write a new `act(obs)` that scores as much as it can against the mixture. "
-        "Keep it short and simple, with no tests and no explanation.",
-    ]
-    request = "\n\n".join(part for part in parts if isinstance(part, str) and part)
+    errors = "".join([f"\n- {error}" for error in dict.fromkeys(reversed(refused))][:_MAX_ERRORS])
+    parts = {
+        "rules": game.rules,
+        "contract": contract(game, side),
+        "example": fenced(example(game, side)),
+        "style": settings.style and f"Play in this style: {settings.style}",
+        "opponents": _opponents(population, side, summaries),
+        "errors": errors and f"Earlier programs were refused for these errors:{errors}",
+        "feedback": feedback,
+    }
+    template = Template(settings.template or _TEMPLATE)
+    request = template.substitute(parts)
+    if feedback and "feedback" not in template.get_identifiers():  # Refinement needs it.
+        request += f"\n\n{feedback}"
     return [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": request}]
-
-
-def extract_program(reply: Reply) -> tuple[str, str]:
-    """Returns the last complete code block that defines `act`, and a problem if there is none.
-
-    The block's opening or closing fence may be missing.
-    """
-    text = reply.text.rpartition("</think>")[2].replace("\r\n", "\n")
-    complete = _FENCE.split(text)[: -1 if reply.cut_off else None]
-    if blocks := list(filter(_ACT.search, complete)):
-        return dedent(blocks[-1]).strip("\n") + "\n", ""
-    if reply.cut_off:
-        return text, "the reply was cut off before its program ended. Write less"
-    return text, "the reply held no `def act(obs)`"

@@ -28,6 +28,7 @@ class Player:
 
     error = ""  # The reason for its first failure, if it knows one.
     misspelt = ""  # Describes the first name that it returned which is not an action.
+    reads_history = False  # Whether its decisions may depend on what `record_actions` tells it.
 
     def decide(self, obs: Array, matches: Array | None = None, agent: int = 0) -> Decisions:
         """Returns its decision on each observation.
@@ -38,6 +39,12 @@ class Player:
             agent: Which agent of a team is acting. Each agent has variables of its own.
         """
         raise NotImplementedError
+
+    def record_actions(self, actions: Array, matches: Array | None = None, agent: int = 0) -> None:
+        """Tells it the actions that were drawn from its last decisions, by their index.
+
+        Its observations and these actions are the match's history, which a stateful player keeps.
+        """
 
 
 def legal_probs(weights: Array, legal: Array) -> Array:

@@ -112,11 +112,13 @@ def _parse_rules(side: SideSpec, body: list[ast.stmt], maps: set[str]) -> Iterat
 
 
 def _field_name(node: ast.expr) -> Any:
-    """Returns NAME from `obs.NAME` or `obs["NAME"]`, and None from anything else."""
+    """Returns NAME from `obs.NAME` or `obs["NAME"]`, with any index, or else None."""
     match node:
+        case ast.Subscript(inner, ast.Constant(int(index))) if name := _field_name(inner):
+            return f"{name}[{index}]"
         case ast.Attribute(ast.Name("obs"), name):
             return name
-        case ast.Subscript(ast.Name("obs"), ast.Constant(key)):
+        case ast.Subscript(ast.Name("obs"), ast.Constant(str(key))) if key.isidentifier():
             return key
     return None
 

@@ -9,13 +9,16 @@ import difflib
 from collections.abc import Iterator, Sequence
 
 from volley.algorithms.psro.programs.check import find_act
-from volley.algorithms.psro.spaces import LEGAL, SideSpec
+from volley.algorithms.psro.spaces import HISTORY, LEGAL, SideSpec
 
 _Slip = tuple[int, str]  # A line, and what is wrong there.
 
 
-def check_spelling(side: SideSpec, source: str) -> str:
-    """Returns the first misspelling in a program that has passed `check_source`, if it has one."""
+def check_spelling(side: SideSpec, source: str, *, history: bool = False) -> str:
+    """Returns the first misspelling in a program that has passed `check_source`, if it has one.
+
+    `history` says whether the game gives `obs.history`.
+    """
     act = find_act(ast.parse(source))
     assert act
     slips = [
@@ -25,7 +28,8 @@ def check_spelling(side: SideSpec, source: str) -> str:
     ]
     obs = [*act.args.posonlyargs, *act.args.args][0].arg
     if not _is_changed(act, obs):
-        slips += (slip for node in ast.walk(act) for slip in _misread(side, obs, node))
+        fields = [*side.attributes, LEGAL, *[HISTORY] * history]
+        slips += (slip for node in ast.walk(act) for slip in _misread(side, fields, obs, node))
     return "line {}: {}".format(*min(slips)) if slips else ""
 
 
@@ -89,9 +93,8 @@ def _field(obs: str, node: ast.AST) -> str | None:
     return name if owner == obs else None
 
 
-def _misread(side: SideSpec, obs: str, node: ast.AST) -> list[_Slip]:
+def _misread(side: SideSpec, fields: list[str], obs: str, node: ast.AST) -> list[_Slip]:
     """Checks a field that is read, or the strings that a field is compared with."""
-    fields = [*side.columns, LEGAL]
     if isinstance(node, ast.expr) and (name := _field(obs, node)) and name not in fields:
         return [(node.lineno, not_one_of(name, fields, "a field"))]
     match node:

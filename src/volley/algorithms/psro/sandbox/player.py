@@ -11,6 +11,7 @@ from volley.algorithms.psro.programs.outline import outline
 from volley.algorithms.psro.programs.player import CRASHED, Decisions, Player, legal_probs
 from volley.algorithms.psro.programs.spelling import not_one_of
 from volley.algorithms.psro.sandbox.pool import SandboxProcess, Stopped
+from volley.algorithms.psro.spaces import HISTORY
 from volley.plugin import Array
 
 _ANSWERS = TypeAdapter(list[tuple[str | dict[str, float], int] | tuple[None, str]])
@@ -19,6 +20,11 @@ _OVERHEAD_MS = 0.5  # The runner's own work for each move, such as parsing the o
 # The runner limits its own CPU time. In case a program cheats or sleeps, the host also limits the
 # wall time, with room for a busy machine.
 _GRACE_SECONDS, _SLOWDOWN = 5.0, 10
+
+
+def _scopes(count: int, matches: Array | None, agent: int) -> list[int]:
+    """Returns a number for each row, which names the variables of its match and agent."""
+    return list(((np.arange(count) if matches is None else matches) + (agent << 32)).tolist())
 
 
 class SandboxPlayer(Player):
@@ -30,7 +36,10 @@ class SandboxPlayer(Player):
         self._process, self._side, self._trace = process, game.sides[side], trace
         # Variables last for a match, except in an exact game, where they last for one call.
         self._stateful = game.tree is None
-        self._setup: dict[str, Any] = {"source": source, "seed": seed}
+        # A history takes memory for every match of a batch, so it is kept only where it is read.
+        steps = game.step_fields(side) if HISTORY in source else None
+        self.reads_history, self._last_actions = steps is not None, dict[int, str]()
+        self._setup: dict[str, Any] = {"source": source, "seed": seed, "step_fields": steps}
         clauses = outline(source) if trace else []
         self._rules = {line: n for n, clause in enumerate(clauses) for line in clause.lines}
         self._time_left = self._reserve = _GRACE_SECONDS + _SLOWDOWN * process.settings.seconds
@@ -41,8 +50,7 @@ class SandboxPlayer(Player):
         if not self._process.alive:
             return Decisions(weights, rules)
         observations = [side.decode(row) for row in obs.T.tolist()]
-        scopes = (np.arange(count) if matches is None else matches) + (agent << 32)
-        ids = scopes.tolist() if self._stateful else [None] * count
+        ids = _scopes(count, matches, agent) if self._stateful else [None] * count
         try:
             answers = self._ask(ids, observations)
         except Stopped as reason:
@@ -64,6 +72,13 @@ class SandboxPlayer(Player):
                 self._record_error(f"it returned {choice!r} when the legal actions were {legal}")
         return Decisions(legal_probs(weights, side.legal(obs).T), rules)
 
+    def record_actions(self, actions: Array, matches: Array | None = None, agent: int = 0) -> None:
+        if self.reads_history:
+            names = (self._side.actions[action] for action in actions.tolist())
+            self._last_actions.update(
+                zip(_scopes(len(actions), matches, agent), names, strict=True)
+            )
+
     def _record_error(self, text: str) -> None:
         """Keeps the first error, cut short and without control characters."""
         self.error = self.error or "".join(c if c.isprintable() else " " for c in text[:300])
@@ -72,7 +87,8 @@ class SandboxPlayer(Player):
         """Returns the runner's answer for each observation. The first request has the source."""
         setup, self._setup = self._setup, {}
         seconds = len(scopes) * (self._process.settings.move_ms + _OVERHEAD_MS) / 1000
-        rows = list(zip(scopes, observations, strict=True))
+        actions = [self._last_actions.pop(scope, None) for scope in scopes]
+        rows = list(zip(scopes, observations, actions, strict=True))
         times = {"seconds": seconds, "spare": self._process.settings.seconds}
         request = setup | times | {"rows": rows, "trace": self._trace}
         self._time_left = min(self._time_left, self._reserve) + _SLOWDOWN * seconds

@@ -12,6 +12,7 @@ import resource
 import signal
 import struct
 import sys
+from collections import namedtuple
 from typing import Any
 
 # Once it is confined, no module can be read. These are the allowed ones and those that they load.
@@ -105,6 +106,16 @@ def decide(code: Any, scope: dict[str, Any], observation: Observation, trace: bo
         return [None, f"{f'line {line}: ' * bool(line)}{type(error).__name__}: {error}"[:300]]
 
 
+def with_history(
+    fields: dict[str, Any], history: list[Any], step_type: Any, action: str | None
+) -> dict[str, Any]:
+    """Adds the step of the last action to a match's history, and that history to the fields."""
+    if action is not None:
+        values = [action, *(fields[name] for name in step_type._fields[1:])]
+        history.append(step_type(*(sys.intern(v) if isinstance(v, str) else v for v in values)))
+    return fields | {"history": history}
+
+
 def serve() -> None:
     """Answers requests until the standard input closes."""
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
@@ -112,6 +123,7 @@ def serve() -> None:
     sys.stdout = sys.stderr = _NullWriter()
     answer: object = "ready"
     scopes: dict[int, dict[str, Any]] = {}
+    histories: dict[int, list[Any]] = {}
     while True:
         answers.write(json.dumps(answer).encode() + b"\n")
         answers.flush()
@@ -121,13 +133,17 @@ def serve() -> None:
         spare = request["spare"]
         if "source" in request:  # A new batch of matches begins.
             code, scopes = compile(request["source"], _FILE, "exec"), {}
+            names, histories = request["step_fields"], {}
+            step_type = names is not None and namedtuple("Step", ["action", *names])
             random.seed(request["seed"])
         else:
             spare = min(spare, signal.setitimer(signal.ITIMER_PROF, 0)[0])
         # When this timer expires, its signal ends the process.
         signal.setitimer(signal.ITIMER_PROF, spare + request["seconds"])
         answer = decisions = []
-        for match, fields in request["rows"]:
+        for match, fields, action in request["rows"]:
+            if step_type:
+                fields = with_history(fields, histories.setdefault(match, []), step_type, action)
             scope = {} if match is None else scopes.setdefault(match, {})
             decisions.append(decide(code, scope, Observation(fields), request["trace"]))
 

@@ -103,12 +103,13 @@ class Population {
     const { game, exact, made_by: madeBy, solver, rounds, sides, nash_conv: now } = this.#overview;
     const measure = exact
       ? `the exact nash_conv, which is now ${Math.abs(now).toFixed(4)}`
-      : "what each round's best policies gained";
+      : "a lower bound on exploitability: what each round's best policies gained";
     put(
       this.#summary,
       `${game}, ${solver} solver. Policies: ${madeBy}. The chart shows ${measure}.`,
     );
-    const [x, y] = ["round", "exploitability"].map((key) => rounds.map((round) => round[key]));
+    const measured = rounds.filter(({ exploitability }) => exploitability !== null);
+    const [x, y] = ["round", "exploitability"].map((key) => measured.map((round) => round[key]));
     this.#chart.draw([{ name: game, color: runColor(0), x, y }], { format: whole });
     const boxes = () => [...this.#sides.querySelectorAll(".scroll")];
     const scrolled = boxes().map(({ scrollLeft, scrollTop }) => [scrollLeft, scrollTop]);

@@ -87,14 +87,15 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         if config.exploration.enabled and config.exploration.dither and config.spec.choices:
             weight = max(map(monitor.exploration_weight, active))
             aux_losses.append(UniformKlPenalty(self.trainer, config.exploration.dither * weight))
-        old, priorities = None, monitor.replay_priorities(sorted(self.replay.by_task))
+        cloning, priorities = None, monitor.replay_priorities(sorted(self.replay.by_task))
         if config.replay.enabled and priorities:
             old = self._rehearsal.sample(int(batch.trainable.sum()), priorities, rng)
-            aux_losses += [self._rehearsal.aux_loss(old)] if len(old.samples) else []
+            cloning = self._rehearsal.cloning(old)
+            aux_losses += [cloning] if len(old.samples) else []
         losses = self.trainer.update(batch, self._rewards(batch, active), self.progress, aux_losses)
 
-        if old:
-            self.replay.update_errors(old)
+        if cloning:
+            self.replay.update_errors(cloning.rehearsed())
             self._train_on_replay(priorities, rng)
         if config.replay.enabled:
             self._rehearsal.store(batch, self.progress * 60 * config.horizon_minutes, rng)
@@ -123,9 +124,10 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         rate = self.trainer.learning_rate(self.progress)
         for _ in range(self._config.recovery.batches):
             old = self.replay.sample(priorities, self._config.ppo.minibatch_steps, 0, rng)
-            losses = self._rehearsal.losses(old.samples, old.weights)
+            cloning = self._rehearsal.cloning(old)
+            losses = cloning.next_losses(len(old.samples))
             self.trainer.optimizer_step(torch.stack([*losses.values()]).sum(), rate)
-            self.replay.update_errors(old)
+            self.replay.update_errors(cloning.rehearsed())
 
     def _uncertainty(self, task: int) -> float:
         rows, net = self.replay.by_task[task]["row"][-_UNCERTAINTY_SAMPLES:], self.trainer.net

@@ -10,13 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from volley.algorithms.continual.config import ContinualConfig
+from volley.algorithms.continual.config import ContinualConfig, ReplayConfig
 from volley.algorithms.continual.replay_buffer import ReplayBatch, TaskReplayBuffer
 from volley.algorithms.ppo.actions import ActionDistribution
 from volley.algorithms.ppo.loss import PolicyBatch, masked_log_softmax
 from volley.algorithms.ppo.rollout_buffer import RolloutBatch
-from volley.algorithms.ppo.update import AuxLoss, PpoTrainer
-from volley.plugin import Array
+from volley.algorithms.ppo.update import PpoTrainer
 
 
 class Rehearsal:
@@ -51,34 +50,40 @@ class Rehearsal:
         n_uniform = round(n_new * self._settings.uniform_share / self._settings.new_share)
         return self._replay.sample(priorities, n_prioritised, n_uniform, rng)
 
-    def aux_loss(self, old: ReplayBatch) -> AuxLoss:
-        """Returns a loss that gives each minibatch the next part of `old`, at its share."""
-        old_per_new, start = (1 - self._settings.new_share) / self._settings.new_share, 0
+    def cloning(self, old: ReplayBatch) -> "CloningLoss":
+        return CloningLoss(self._settings, self._trainer, old)
 
-        def loss(minibatch: PolicyBatch) -> dict[str, Tensor]:
-            nonlocal start
-            count = max(1, round(len(minibatch.actions) * old_per_new))
-            part, start = np.arange(start, start + count) % len(old.samples), start + count
-            samples = old.samples.take(part)
-            losses = self.losses(samples, old_per_new * old.weights[part])
-            old.samples["error"][part] = samples["error"]
-            return losses
 
-        return loss
+class CloningLoss:
+    """Holds old samples on the device. As an `AuxLoss`, it gives each minibatch the next ones."""
 
-    def losses(self, samples: Array, weights: Array) -> dict[str, Tensor]:
-        """Returns the weighted cloning losses, and writes each sample's KL into its `error`."""
-        net, to_device = self._trainer.net, self._trainer.to_device
-        fields = (samples[name].copy() for name in ("row", "mask", "outputs", "value"))
-        rows, masks, targets, values = map(to_device, fields)
-        features, weight = net.features(rows), to_device(weights)
+    def __init__(self, settings: ReplayConfig, trainer: PpoTrainer, old: ReplayBatch) -> None:
+        self._settings, self._trainer, self._old, self._start = settings, trainer, old, 0
+        fields = [old.samples[name].copy() for name in ("row", "mask", "outputs", "value", "error")]
+        *self._fields, self._errors, self._weights = map(trainer.to_device, (*fields, old.weights))
+
+    def __call__(self, minibatch: PolicyBatch) -> dict[str, Tensor]:
+        old_per_new = (1 - self._settings.new_share) / self._settings.new_share
+        return self.next_losses(max(1, round(len(minibatch.actions) * old_per_new)), old_per_new)
+
+    def next_losses(self, count: int, scale: float = 1) -> dict[str, Tensor]:
+        """Returns the weighted cloning losses of the next `count` samples."""
+        net, start, self._start = self._trainer.net, self._start, self._start + count
+        part = torch.arange(start, self._start, device=self._errors.device) % len(self._errors)
+        rows, masks, targets, values = (field.index_select(0, part) for field in self._fields)
+        features, weight = net.features(rows), scale * self._weights.index_select(0, part)
         kl = kl_divergence(self._trainer.distribution, targets, net.outputs(features), masks)
-        samples["error"] = kl.detach().clamp(min=0).nan_to_num(0, 0).cpu().numpy()
+        self._errors.index_copy_(0, part, kl.detach().clamp(min=0).nan_to_num(0, 0))
         value_loss = net.critic.loss(features, net.values.normalise(values[:, None]))[:, 0]
         return {
             "policy_cloning": self._settings.policy_cloning * (weight * kl).mean(),
             "value_cloning": self._settings.value_cloning * (weight * value_loss).mean(),
         }
+
+    def rehearsed(self) -> ReplayBatch:
+        """Returns the samples, each with its latest KL divergence as its `error`."""
+        self._old.samples["error"] = self._errors.cpu().numpy()
+        return self._old
 
 
 def kl_divergence(

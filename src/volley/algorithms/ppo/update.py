@@ -1,7 +1,6 @@
 """Runs the PPO update: epochs of minibatch gradient steps on the policy and the critic."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -17,6 +16,7 @@ from volley.algorithms.ppo.networks import PolicyNet, initialise
 from volley.algorithms.ppo.policy import NORMALISED_CLIP
 from volley.algorithms.ppo.rollout_buffer import RolloutBatch
 from volley.algorithms.ppo.running_mean_std import RunningMeanStd
+from volley.algorithms.ppo.steps import DeviceSteps, HostSteps
 from volley.envs.vector import ABSENT, WAITING
 from volley.plugin import Array, Tensors
 from volley.plugin.torch_state import load_arrays, to_arrays
@@ -96,27 +96,25 @@ class PpoTrainer:
         policy_batch, samples, targets, mask = self.prepare(batch, rewards)
         entropy_weight = ppo.entropy * linear_decay(progress, ppo.final_entropy_share)
         minibatches = max(1, round(batch.trainable.any(2).sum() / ppo.minibatch_steps))
-        history: dict[str, list[Tensor]] = defaultdict(list)
-        stopped = False
+        steps = self._steps(rate)
         for _ in range(ppo.epochs):
             orders = [self._shuffle(len(x), minibatches) for x in (policy_batch.actions, samples)]
             for policy_rows, critic_rows in zip(*orders, strict=True):
                 errors = net.critic.loss(samples.index_select(0, critic_rows), targets[critic_rows])
-                total = (errors * mask[critic_rows]).sum() / mask[critic_rows].sum()
-                losses = {"value": total}
-                if not stopped:
+                value = (errors * mask[critic_rows]).sum() / mask[critic_rows].sum()
+                losses, terms = {"value": value}, []
+                if not steps.stopped:
                     minibatch = policy_batch.select(policy_rows)
                     outputs = net.outputs(minibatch.features)
                     losses |= ppo_loss(self.distribution, outputs, minibatch, ppo.clip)
-                    stopped = losses["kl"].item() > ppo.kl_stop
-                if not stopped:
+                    steps.observe_kl(losses["kl"])
+                if not steps.stopped:
                     aux = {name: loss for f in aux_losses for name, loss in f(minibatch).items()}
-                    total = total + losses["policy"] - entropy_weight * losses["entropy"]
-                    total, losses = sum(aux.values(), total), losses | aux
-                if self.optimizer_step(total, rate):
-                    for name, loss in losses.items():
-                        history[name].append(loss.detach())
-        return {name: torch.stack(values).mean().item() for name, values in history.items()}
+                    terms = [losses["policy"], -entropy_weight * losses["entropy"], *aux.values()]
+                    losses |= aux
+                steps.take(value, terms, losses)
+            steps.end_epoch()
+        return steps.means()
 
     def learning_rate(self, progress: float) -> float:
         ppo = self._config.ppo
@@ -126,13 +124,9 @@ class PpoTrainer:
         """Takes one gradient step on `loss`, or returns False if the gradient is not finite."""
         self.net.zero_grad()
         loss.backward()
-        if not self.optimizer.step(rate):
-            return False
-        # Actions are clipped, so the entropy bonus could raise the noise for ever at no cost.
-        if self.distribution.continuous.size:
-            initial = math.log(self._config.net.initial_noise)
-            self.net.log_noise.data.clamp_(min(initial, _MIN_LOG_STD), max(initial, 0))
-        return True
+        finite = self.optimizer.step(rate)
+        self._limit_noise()
+        return finite
 
     def weights(self) -> Tensors:
         return to_arrays(self.net)
@@ -209,6 +203,28 @@ class PpoTrainer:
 
     def to_device(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self._config.device)
+
+    def _steps(self, rate: float) -> HostSteps | DeviceSteps:
+        """Returns what takes one update's gradient steps. On a GPU, none makes the host wait."""
+        kl_stop, device, optimizer = self._config.ppo.kl_stop, self._config.device, self.optimizer
+        if device == "cpu":
+            return HostSteps(partial(self.optimizer_step, rate=rate), kl_stop)
+        device_rate, optimizer.last_rate = torch.full((), rate, device=device), rate
+
+        def step(loss: Tensor) -> Tensor:
+            self.net.zero_grad()
+            loss.backward()
+            skipped = optimizer.step_on_device(device_rate)
+            self._limit_noise()
+            return skipped
+
+        return DeviceSteps(step, kl_stop, optimizer, self.net.policy_parameters().values())
+
+    def _limit_noise(self) -> None:
+        # Actions are clipped, so the entropy bonus could raise the noise for ever at no cost.
+        if self.distribution.continuous.size:
+            initial = math.log(self._config.net.initial_noise)
+            self.net.log_noise.data.clamp_(min(initial, _MIN_LOG_STD), max(initial, 0))
 
     def _values(self, samples: Tensor, present: Tensor) -> Tensor:
         """Runs the critic on the samples in which an agent is present, and gives the others 0."""

@@ -1,0 +1,69 @@
+"""PPO's minibatch steps on the simulated card: they never wait, and their guards still hold."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from continual_runs import TrainingLoop, tiny_config
+from simulated_cuda import simulated_cuda
+from toy_envs import scripted_rollouts
+from volley.algorithms.ppo.rollout_buffer import RolloutBuffer
+from volley.algorithms.ppo.update import PpoTrainer
+from volley.errors import Halt
+
+
+def one_batch(device, settings):
+    config, _, play = scripted_rollouts(settings)
+    (buffer := RolloutBuffer(config)).add(play())
+    trainer, batch = PpoTrainer(config.model_copy(update={"device": device})), buffer.take()
+    return trainer, partial(trainer.update, batch, batch.rollout.rewards[..., 0], 0)
+
+
+def mappo_update(settings):
+    return one_batch("cuda", settings)[1]
+
+
+def continual_update(settings):
+    config = tiny_config(settings).model_copy(update={"device": "cuda"})
+    return partial(TrainingLoop(config).train(3, 0, 0.5).update, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("make", "size"),
+    [(mappo_update, 3), pytest.param(continual_update, 32, marks=pytest.mark.slow)],
+)
+def test_more_minibatches_make_the_host_wait_no_more_often(make, size, card):
+    def waits_and_steps(minibatch_steps):
+        update = make({"ppo.epochs": 1, "ppo.minibatch_steps": minibatch_steps})
+        card.waits.clear(), card.launches.clear()
+        update()
+        return card.waits.total(), card.launches["_fused_adam_"]
+
+    (waits, steps), (later_waits, more_steps) = waits_and_steps(4096), waits_and_steps(size)
+    assert more_steps > steps and later_waits == waits
+
+
+def test_the_kl_stop_leaves_the_policy_where_the_cpu_does():
+    settings = {"ppo.epochs": 2, "ppo.minibatch_steps": 3, "ppo.kl_stop": 1e-3}
+    settings |= {"ppo.learning_rate": 0.05}
+    on_cpu, update = one_batch("cpu", settings)
+    losses = update()
+    with simulated_cuda():
+        trainer, update = one_batch("cuda", settings)
+        assert update() == pytest.approx(losses, rel=1e-3, abs=1e-5)
+        weights = trainer.weights()
+    for name, expected in on_cpu.weights().items():
+        np.testing.assert_allclose(weights[name], expected, atol=1e-4, err_msg=name)
+
+
+def test_a_skipped_step_changes_nothing_is_not_reported_and_in_the_end_halts(card, monkeypatch):
+    monkeypatch.setattr("volley.training.optimizer._MAX_SKIPPED_STEPS", 2)
+    trainer, update = one_batch("cuda", {"ppo.epochs": 1})
+    before = [parameter.clone() for parameter in trainer.net.parameters()]
+    poison = [lambda _: {"poison": trainer.net.heads.bias.sum() * torch.nan}]
+    assert update(poison) == {}
+    with pytest.raises(Halt, match="was not finite"):
+        update(poison)
+    assert all(map(torch.equal, before, trainer.net.parameters()))

@@ -9,9 +9,9 @@ from volley.algorithms.alphazero.fused_net import FusedNet
 from volley.algorithms.alphazero.native import native_net
 from volley.algorithms.alphazero.net import Net
 from volley.algorithms.alphazero.user_net import UserNet
-from volley.errors import BadInput
 from volley.plugin import Array, Evaluate, Model, Tensors
 from volley.plugin.torch_state import load_arrays
+from volley.plugin.user_module import changed_module
 
 _LOGIT_TOLERANCE = 0.1
 _VALUE_TOLERANCE = 0.03
@@ -28,8 +28,7 @@ def load_weights(net: PolicyValueNet, weights: Tensors) -> None:
     except RuntimeError as error:
         if not isinstance(net, UserNet):
             raise
-        cause = str(error).splitlines()[1].strip()
-        raise BadInput(f"{net.name} no longer makes the net that this run saved: {cause}") from None
+        raise changed_module(net.name, error) from None
 
 
 class PolicyValueModel(Model):

@@ -8,7 +8,8 @@ from volley.algorithms.alphazero.config import Config
 from volley.algorithms.alphazero.examples import example_rows
 from volley.errors import BadInput
 from volley.plugin import NetShape
-from volley.plugin.factory import Factory, user_errors
+from volley.plugin.factory import user_errors
+from volley.plugin.user_module import check_finite_state, make_module, output_shapes
 
 _MIN_MUON_SIZE = 16  # A narrower matrix is taken for a head, which AdamW suits better.
 _CHECKED_BATCHES = (5, 3)  # Two sizes show a module that is tied to one.
@@ -20,14 +21,8 @@ class UserNet(PolicyValueNet):
     def __init__(self, config: Config) -> None:
         super().__init__(shape := config.shape)
         self.name = config.net.factory
-        factory = Factory(self.name, config.folder, setting="net.factory", makes="net")
         sizes = NetShape(shape.planes, shape.rows, shape.columns, shape.actions)
-        self.module = factory.call(
-            sizes, arguments=config.net.arguments, given_in="a NetShape and net.arguments"
-        )
-        if not isinstance(self.module, nn.Module):
-            made = type(self.module).__name__
-            raise BadInput(f"net.factory: {self.name} returned a {made}, not a torch.nn.Module.")
+        self.module = make_module(self.name, config.folder, sizes, config.net.arguments)
         if any(map(nn.parameter.is_lazy, self.module.state_dict(keep_vars=True).values())):
             # A lazy layer makes its weights from the first input that it sees.
             with user_errors(self.name, lambda: "given its first planes"), torch.no_grad():
@@ -67,12 +62,7 @@ def check_user_net(config: Config) -> int:
             if training:
                 with user_errors(net.name, lambda: "in its backward pass"):
                     (logits.sum() + value.sum()).backward()
-    for name, tensor in net.module.state_dict().items():
-        if not tensor.isfinite().all():
-            raise BadInput(
-                f"net.factory: {name} of {net.name} is not finite, and a run saves only finite "
-                "numbers. If it is a mask, register it with persistent=False."
-            )
+    check_finite_state(net.name, net.module)
     return sum(tensor.nbytes for tensor in net.state_dict().values())
 
 
@@ -82,7 +72,7 @@ def _checked_outputs(net: UserNet, size: int, rows: Tensor) -> tuple[Tensor, Ten
     given = f"given planes shaped {[size, shape.planes, shape.rows, shape.columns]}"
     with user_errors(net.name, lambda: given):
         outputs = net.outputs(planes)
-    start, actual = f"net.factory: {net.name}, {given},", _shapes(outputs)
+    start, actual = f"net.factory: {net.name}, {given},", output_shapes(outputs)
     policy, board = [size, shape.actions], [size, shape.rows, shape.columns]
     if actual not in [(policy, v, *more) for v in ([size], [size, 1]) for more in ([], [board])]:
         raise BadInput(
@@ -97,10 +87,3 @@ def _checked_outputs(net: UserNet, size: int, rows: Tensor) -> tuple[Tensor, Ten
     if net.training and not (logits.requires_grad and value.requires_grad):
         raise BadInput(f"{start} returned logits or a value that no parameter can change.")
     return logits, value
-
-
-def _shapes(outputs: object) -> object:
-    """Describes a module's outputs by their shapes."""
-    if isinstance(outputs, tuple | list):
-        return tuple(map(_shapes, outputs))
-    return list(outputs.shape) if isinstance(outputs, Tensor) else f"a {type(outputs).__name__}"

@@ -1,5 +1,6 @@
 """PPO's minibatch steps on the simulated card: they never wait, and their guards still hold."""
 
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -7,8 +8,10 @@ import pytest
 import torch
 
 from continual_runs import TrainingLoop, tiny_config
+from net_envs import config_in, next_rollout
 from simulated_cuda import simulated_cuda
 from toy_envs import scripted_rollouts
+from volley.algorithms.mappo.actor import make_collector
 from volley.algorithms.ppo.rollout_buffer import RolloutBuffer
 from volley.algorithms.ppo.update import PpoTrainer
 from volley.errors import Halt
@@ -67,3 +70,25 @@ def test_a_skipped_step_changes_nothing_is_not_reported_and_in_the_end_halts(car
     with pytest.raises(Halt, match="was not finite"):
         update(poison)
     assert all(map(torch.equal, before, trainer.net.parameters()))
+
+
+@pytest.mark.slow
+def test_images_and_memory_train_as_on_the_cpu_with_no_wait_in_a_minibatch():
+    config = config_in("net_envs:Dot", {"flip": True}, {"net.memory": "gru", "ppo.epochs": 1})
+    with closing(make_collector(config, 0)) as group:
+        (buffer := RolloutBuffer(config)).add(
+            next_rollout(group, config, PpoTrainer(config).weights())
+        )
+    batch = buffer.take()
+
+    def trainer_on(device, minibatch_steps):
+        ppo = config.ppo.model_copy(update={"minibatch_steps": minibatch_steps})
+        return PpoTrainer(config.model_copy(update={"device": device, "ppo": ppo}))
+
+    waits, arguments = [], (batch, batch.rollout.rewards[..., 0], 0)
+    for size in 4096, 32:
+        expected = trainer_on("cpu", size).update(*arguments)
+        with simulated_cuda() as card:
+            assert trainer_on("cuda", size).update(*arguments) == pytest.approx(expected, abs=1e-3)
+        waits.append(card.waits.total())
+    assert waits[0] == waits[1]

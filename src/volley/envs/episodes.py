@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 from rich.console import Console
@@ -21,6 +21,21 @@ BatchPolicy = Callable[[VectorEnv], Array]
 MAX_EPISODE_STEPS = 10_000  # An env need not have a time limit of its own.
 _MAX_ENVS = 250
 _ENDLESS_EPISODES = 16  # If the first so many are all cut off, no more are played.
+
+
+@runtime_checkable
+class RemembersEpisodes(Protocol):
+    """Marks a `BatchPolicy` that must be told when its envs are reset."""
+
+    def reset(self) -> None:
+        """Forgets the episodes so far."""
+
+
+def start_episodes(envs: VectorEnv, policy: BatchPolicy, seeds: Sequence[int]) -> None:
+    """Resets the envs, and with them the policy's memory if it has one."""
+    envs.reset(seeds)
+    if isinstance(policy, RemembersEpisodes):
+        policy.reset()
 
 
 @dataclass(frozen=True)
@@ -147,7 +162,7 @@ def run_episodes_in(envs: VectorEnv, policy: BatchPolicy, seeds: Sequence[int]) 
     firsts, console = range(0, len(seeds), size), Console(stderr=True)
     for first in track(firsts, "episodes", console=console, transient=True, disable=quiet):
         batch = list(seeds[first : first + size])
-        envs.reset(batch + batch[-1:] * (size - len(batch)))
+        start_episodes(envs, policy, batch + batch[-1:] * (size - len(batch)))
         tracker = EpisodeTracker(envs)
         for _ in range(MAX_EPISODE_STEPS):
             if not tracker.running[: len(batch)].any():

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from volley.envs import catalog
 from volley.envs.catalog import EnvConfig
-from volley.envs.episodes import BatchPolicy, EpisodeTracker
+from volley.envs.episodes import BatchPolicy, EpisodeTracker, start_episodes
 from volley.envs.scene import Scene
 from volley.envs.vector import VectorEnv
 from volley.errors import BadInput
@@ -53,7 +53,7 @@ def render_episode(env: EnvConfig, policy: BatchPolicy, seed: int) -> Recording:
 
 def render_episode_in(envs: VectorEnv, policy: BatchPolicy, seed: int) -> Recording:
     """Renders the episode of one seed in an existing vector of one env."""
-    envs.reset([seed])
+    start_episodes(envs, policy, [seed])
     tracker, frames, returns = EpisodeTracker(envs), [_capture(envs)], [0.0]
     while tracker.running[0] and len(frames) < _MAX_FRAMES:
         envs.step(policy(envs))

@@ -4,6 +4,7 @@ A run stores its `EnvSpec` in `run.json`, so only its actors need the env itself
 every field name here a stored format.
 """
 
+import math
 from itertools import zip_longest
 from typing import Literal
 
@@ -82,6 +83,37 @@ class ArraySpec(ConfigSection):
     high: list[float] = Field(default_factory=list)
 
 
+class ImageSpec(ConfigSection):
+    """Marks some columns of a flattened observation as an image.
+
+    Attributes:
+        start: Its first column.
+        shape: Its shape in the env.
+        row_axis: The axis of its rows. The next is that of its columns, and the rest are channels.
+        uint8: Whether all its values are whole numbers from 0 to 255.
+        limit: The largest size of a value, or 1 if there is no bound.
+    """
+
+    start: int
+    shape: list[int]
+    row_axis: int
+    uint8: bool
+    limit: float
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        """Returns its height and its width."""
+        return self.shape[self.row_axis], self.shape[self.row_axis + 1]
+
+    @property
+    def channels(self) -> int:
+        return self.size // math.prod(self.sides)
+
+
 class SpaceLayout(ConfigSection):
     """Tells `SpaceCodec` how one agent type's spaces are structured in a Python env.
 
@@ -128,6 +160,7 @@ class EnvSpec(ConfigSection):
         forms: Each agent type's `SpaceLayout`. It is empty if all spaces are flat arrays.
         state_offsets: What `SpaceLayout.offsets` is for an observation, for the state.
         teams: The index of each slot's team, if `env.teams` is set.
+        images: The images in an observation, if all agent types have the same ones.
     """
 
     agents: list[str] = Field(default_factory=list)
@@ -142,6 +175,7 @@ class EnvSpec(ConfigSection):
     forms: list[SpaceLayout] = Field(default_factory=list)
     state_offsets: list[float] = Field(default_factory=list)
     teams: list[int] = Field(default_factory=list)
+    images: list[ImageSpec] = Field(default_factory=list)
 
     def slot_teams(self) -> list[int]:
         """Returns the index of each slot's team.

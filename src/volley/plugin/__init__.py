@@ -4,7 +4,7 @@
 
 Start with `Algorithm`. It names the algorithm's `RunConfig`, and makes the three parts that run in
 different processes: a `RolloutGroup` in each actor, a `Model` in each worker, and one `Learner`.
-`Game` and `NetShape` are for a user's own board game and network.
+`Game`, `NetShape` and `PolicyShape` are for a user's own board game and network.
 Importing this package does not import torch.
 """
 
@@ -26,6 +26,7 @@ from volley.plugin.learner import (
     WarmStarts,
 )
 from volley.plugin.model import Array, Evaluate, Model, Tensors
+from volley.plugin.policy_shape import PolicyShape
 from volley.plugin.rollouts import (
     LATEST,
     MAX_EXPERIENCE_BYTES,
@@ -77,6 +78,7 @@ __all__ = [
     "MemoryNeeds",
     "Model",
     "NetShape",
+    "PolicyShape",
     "ReportsMetrics",
     "RolloutGroup",
     "RowSpec",

@@ -4,7 +4,7 @@ import torch
 
 from continual_runs import tiny_config
 from volley.algorithms.continual.ensemble import EnsembleCritic
-from volley.algorithms.ppo.networks import initialise
+from volley.algorithms.ppo.layers import initialise
 
 
 def test_value_heads_agree_only_where_they_were_trained():

@@ -90,3 +90,19 @@ def test_a_late_collapse_loses_nothing_even_after_resuming_and_pruning(
     assert statistics["return"] < 0.5 and store.best_version()
     assert evaluate(tmp_path / "run", "--episodes", 2)["return"] == 0
     assert evaluate(f"{tmp_path}/run@best", "--episodes", 2)["return"] == 1
+
+
+def test_opposing_teams_are_scored_against_the_random_player_from_both_sides():
+    """Paper wins, draws and loses a third each, and the two players' returns always cancel."""
+    settings = {"env.name": "pettingzoo.classic.rps_v2:parallel_env", "env.arguments.max_cycles": 1}
+    config, details = config_of(settings, "self-play"), EvalSpec(episodes=192).model_dump_json()
+    task = EvalJob(
+        config, Job(id=1, kind="eval", seed=0, versions=[2, 1], details=details.encode())
+    )
+    while request := task.request():
+        logits = [0, 1, 0] if request.version == 2 else [1, 0, 0]
+        task.deliver(np.tile(np.float32(logits), (len(request.rows), 1)), request.version)
+    paper, rock = EvalResult.model_validate_json(task.result()).returns
+    assert np.mean(paper["win_rate"]) == pytest.approx(1 / 3, abs=0.1)
+    assert paper["return"] == np.subtract(paper["win_rate"], paper["loss_rate"]).tolist()
+    assert paper["win_rate"] == rock["draw_rate"]  # Both met the same random moves.

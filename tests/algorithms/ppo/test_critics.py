@@ -4,7 +4,7 @@ import torch
 
 from toy_envs import config_for
 from volley.algorithms.ppo.critics import make_critic
-from volley.algorithms.ppo.networks import initialise
+from volley.algorithms.ppo.layers import initialise
 
 
 def test_the_attention_critic_values_a_team_of_any_size_in_any_order():

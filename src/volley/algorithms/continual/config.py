@@ -144,6 +144,7 @@ class ContinualConfig(PpoConfig):
         *("env.name", "schedule.announced", "heads", "ensemble.enabled", "ensemble.heads"),
         *("exploration.method", "exploration.width"),
     )
+    CONVOLUTIONS: ClassVar[bool] = False
     DERIVED: ClassVar[tuple[str, ...]] = (*PpoConfig.DERIVED, "env.folder", "own_ids")
     ARCHITECTURE: ClassVar[tuple[str, ...]] = ("net", "ensemble.enabled", "ensemble.heads")
 
@@ -196,6 +197,12 @@ class ContinualConfig(PpoConfig):
 
     def completed(self, folder: Path | None) -> Self:
         """Makes each stage's env once, to find its shapes and its task's id."""
+        for name, used in ("memory", self.net.memory != "none"), ("factory", self.net.factory):
+            if used:
+                raise BadInput(
+                    f"net.{name} is for MAPPO. Continual RL rehearses single steps with the "
+                    "built-in net, so leave it out."
+                )
         user_envs = ":" in self.env.name or any(":" in task.name for task in self.tasks)
         home = str(folder or self.env.folder or Path.cwd()) if user_envs else ""
         config = self.model_copy(update={"env": self.env.model_copy(update={"folder": home})})
@@ -214,4 +221,4 @@ class ContinualConfig(PpoConfig):
                 )
             types = [spec.kinds[0].model_copy(update={"name": f"task_{i}"}) for i in range(count)]
             spec = spec.model_copy(update={"kinds": types, "forms": spec.forms * count})
-        return config.model_copy(update={"spec": spec})
+        return config.model_copy(update={"spec": spec}).with_checked_net(folder)

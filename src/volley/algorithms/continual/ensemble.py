@@ -20,8 +20,9 @@ class EnsembleCritic(Critic):
 
     def __init__(self, config: ContinualConfig) -> None:
         heads = config.ensemble.heads if config.ensemble.enabled else 1
-        super().__init__(config, outputs=heads)
-        self.register_buffer("prior", torch.randn(config.policy().feature_width, heads))
+        features = config.policy().feature_width
+        super().__init__(config, features, outputs=heads)
+        self.register_buffer("prior", torch.randn(features, heads))
 
     def head_values(self, samples: Tensor) -> Tensor:
         """Returns every head's value, shaped `[sample, head]`."""

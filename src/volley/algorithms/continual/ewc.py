@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from volley.algorithms.continual.config import ContinualConfig
+from volley.algorithms.ppo.layers import TORCH
 from volley.algorithms.ppo.loss import PolicyBatch, log_prob_and_entropy
-from volley.algorithms.ppo.networks import TORCH
 from volley.algorithms.ppo.rollout_buffer import RolloutBatch
 from volley.algorithms.ppo.update import PpoTrainer
 from volley.plugin import Array, Tensors

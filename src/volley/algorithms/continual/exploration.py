@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from volley.algorithms.continual.config import ContinualConfig, ExplorationConfig
 from volley.algorithms.ppo.actions import MASKED_LOGIT
+from volley.algorithms.ppo.layers import Dense, initialise
 from volley.algorithms.ppo.loss import PolicyBatch, masked_log_softmax
-from volley.algorithms.ppo.networks import Dense, initialise
 from volley.algorithms.ppo.rollout import Rollout
 from volley.algorithms.ppo.update import PpoTrainer
 from volley.plugin import Array, Tensors

@@ -67,6 +67,10 @@ class MappoConfig(PpoConfig):
     def past_share(self) -> float:
         return self.self_play.past_share
 
+    def has_opponents(self) -> bool:
+        """Returns whether teams play against each other, so that the mean return is no score."""
+        return bool(self.past_share()) or len(set(self.spec.teams)) > 1
+
     def env_at(self, progress: float) -> EnvConfig:
         """Returns the env with its scheduled arguments. Evaluation uses a progress of 1."""
         return self.env.with_arguments(self.scheduled_arguments(progress)).for_run(self.spec)
@@ -111,7 +115,7 @@ class MappoConfig(PpoConfig):
                     f"{table}rewards.{name}: the env has no such reward component. "
                     f"It has {', '.join(spec.rewards)}."
                 )
-        return config
+        return config.with_checked_net(folder)
 
 
 def _interpolate(points: list[list[float]], progress: float) -> float:

@@ -8,12 +8,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from volley.algorithms.mappo.config import MappoConfig
+from volley.algorithms.mappo.random_opponent import RandomOpponents, team_scores
 from volley.algorithms.ppo.actions import ActionDistribution
 from volley.algorithms.ppo.config import MODEL
+from volley.algorithms.ppo.greedy import GreedyPlayer
 from volley.envs import catalog
 from volley.envs.episodes import Episodes, EpisodeTracker
 from volley.envs.global_rngs import OwnGlobalRngs
-from volley.envs.vector import ACTING, VectorEnv
+from volley.envs.vector import VectorEnv
 from volley.plugin import YIELD, Array, InferenceRequest, Job
 
 
@@ -28,7 +30,8 @@ class EvalResult(BaseModel):
 
     Attributes:
         returns: For each of the job's versions, each episode's `return`, and with several agent
-            types `return/TYPE` too. A value is None where no such agent took part.
+            types `return/TYPE` too. A value is None where no such agent took part. Between
+            opposing teams, they are the return and the outcome against random players.
         steps: The env steps that it took.
         seconds: The actor's time that it took, which includes making the envs.
     """
@@ -43,6 +46,7 @@ class EvalJob:
 
     The envs have the arguments that the schedules end with, as in `volley eval`. There are never
     more of them than training has, and an episode is cut off after `evaluation.max_steps`.
+    Between opposing teams, a version plays each team in turn against random players.
     """
 
     def __init__(self, config: MappoConfig, job: Job) -> None:
@@ -79,36 +83,40 @@ class EvalJob:
                 rounds = []
                 for first in firsts:
                     envs.reset(range(first, first + size))
-                    rounds.append((yield from self._play_round(envs, version)))
-                self._result.returns.append(_returns(Episodes.concatenate(rounds)))
+                    rounds.append((yield from self._play_round(envs, version, first)))
+                self._result.returns.append(
+                    _returns(Episodes.concatenate(rounds), config.has_opponents())
+                )
 
     def _play_round(
-        self, envs: VectorEnv, version: int
+        self, envs: VectorEnv, version: int, seed: int
     ) -> Generator[InferenceRequest, None, Episodes]:
         """Plays one episode in every env, so that short episodes count for no more."""
-        tracker, now, distribution = EpisodeTracker(envs), envs.timestep, self._distribution
+        tracker, count, teams = (
+            EpisodeTracker(envs),
+            len(envs.timestep.ended),
+            envs.spec.slot_teams(),
+        )
+        player, opponents = GreedyPlayer(self._policy, self._distribution, envs), None
+        own_teams = np.arange(seed, seed + count) % (max(teams) + 1)
+        if self._config.has_opponents():
+            opponents = RandomOpponents(self._distribution, own_teams, np.random.default_rng(seed))
         for _ in range(self._config.evaluation.max_steps):
             if not tracker.running.any():
                 break
-            acting = np.nonzero(now.status == ACTING)
-            actions = np.zeros((*now.status.shape, envs.spec.action_size), np.float32)
-            if len(slots := acting[1]):
-                types = now.kinds[acting]
-                rows = self._policy.rows(now.observations[acting], types, slots)
-                yield InferenceRequest(MODEL, rows, version)
-                greedy = distribution.mode(self._outputs, types, now.masks[acting])
-                actions[acting] = distribution.to_env_units(greedy, types)
-            else:
-                yield YIELD
-            envs.step(actions)
+            rows = player.rows()
+            yield InferenceRequest(MODEL, rows, version) if len(rows) else YIELD
+            actions = player.actions(self._outputs)
+            envs.step(opponents.overwrite(envs, actions) if opponents else actions)
             tracker.record_step()
-            self._result.steps += len(now.ended)
-        return tracker.results(len(now.ended))
+            self._result.steps += count
+        played = tracker.results(count)
+        return team_scores(played, teams, own_teams) if opponents else played
 
 
-def _returns(played: Episodes) -> dict[str, list[float | None]]:
+def _returns(played: Episodes, with_outcomes: bool) -> dict[str, list[float | None]]:
     return {
         name: [value if np.isfinite(value) else None for value in values.tolist()]
         for name, values in played.metrics.items()
-        if name.partition("/")[0] == "return"
+        if name.partition("/")[0] == "return" or (with_outcomes and name.endswith("_rate"))
     }

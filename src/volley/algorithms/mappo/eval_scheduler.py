@@ -50,7 +50,9 @@ class EvalScheduler:
         # libsumo holds one simulation in each process, and an actor's is in use for training.
         self.enabled = config.evaluation.share > 0 and config.env.name != "sumo"
         # Under a curriculum, the return in training falls whenever the task gets harder.
-        self._watches_training = self.enabled and not config.has_curriculum()
+        # Between opposing teams, it says nothing of either's strength.
+        telling = not (config.has_curriculum() or config.has_opponents())
+        self._watches_training = self.enabled and telling
         self._is_open, self._last_version = False, 0
         self._unissued: list[Job] = []
         self._failures = 0

@@ -31,7 +31,8 @@ class ActionDistribution:
     def __init__(self, spec: EnvSpec) -> None:
         self.logits = [slice(*ends) for ends in pairwise(accumulate(spec.choices, initial=0))]
         types, logits, reals = len(spec.kinds), sum(spec.choices), spec.continuous_size
-        self.means, self.log_stds = slice(logits, logits + reals), slice(logits + reals, None)
+        self.means = slice(logits, logits + reals)
+        self.log_stds = slice(logits + reals, logits + 2 * reals)
         self.options = np.zeros((types, logits), bool)
         self.continuous = np.zeros((types, reals), np.float32)
         self._centre, self._radius = np.zeros_like(self.continuous), np.ones_like(self.continuous)

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from volley.plugin import Array
+
+NORMALISED_CLIP = 10.0  # Normalised inputs are clipped to this many standard deviations.
 
 
 @dataclass(frozen=True)
 class ArrayOps:
     """Adapts an array library, numpy or torch, to the policy's forward pass.
 
-    `NUMPY` is here, and `TORCH` is in `networks`, which may import torch.
+    `NUMPY` is here, and `TORCH` is in `layers`, which may import torch.
 
     Attributes:
         xp: The module itself, for the functions that both libraries have.
@@ -21,6 +24,11 @@ class ArrayOps:
         relu: Applies ReLU, and may overwrite its argument.
         gather: Takes a matrix and a matrix of indices, and gathers along the first axis.
         contiguous: Returns an array in C order.
+        cast: Converts an array to a type of `xp`, with no copy if it has that type.
+        cut: Splits a matrix in two before a column.
+        sigmoid: Applies the logistic function.
+        convolve: Takes images `[row, height, width, channel]`, a weight `[size * size * channel,
+            output]`, a bias, the size and the stride. It returns images in the same layout.
     """
 
     xp: Any
@@ -28,6 +36,10 @@ class ArrayOps:
     relu: Callable[[Any], Any]
     gather: Callable[[Any, Any], Any]
     contiguous: Callable[[Any], Any]
+    cast: Callable[[Any, Any], Any]
+    cut: Callable[[Any, int], Any]
+    sigmoid: Callable[[Any], Any]
+    convolve: Callable[[Any, Any, Any, int, int], Any]
 
 
 def _linear(rows: Array, weight: Array, bias: Array) -> Array:
@@ -36,10 +48,20 @@ def _linear(rows: Array, weight: Array, bias: Array) -> Array:
     return outputs
 
 
+def _convolve(images: Array, weight: Array, bias: Array, size: int, stride: int) -> Array:
+    windows = sliding_window_view(images, (size, size), (1, 2))  # type: ignore[call-overload]
+    patches = windows[:, ::stride, ::stride].transpose(0, 1, 2, 4, 5, 3)
+    return _linear(patches.reshape(-1, len(weight)), weight, bias).reshape(*patches.shape[:3], -1)
+
+
 NUMPY = ArrayOps(
     np,
     linear=_linear,
     relu=lambda x: np.maximum(x, 0, out=x),
     gather=lambda x, indices: x.take(indices * x.shape[1] + np.arange(x.shape[1])),
     contiguous=np.ascontiguousarray,
+    cast=np.asarray,
+    cut=lambda x, column: (x[:, :column], x[:, column:]),
+    sigmoid=lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
+    convolve=_convolve,
 )

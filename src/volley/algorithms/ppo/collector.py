@@ -8,6 +8,7 @@ import numpy as np
 from volley.algorithms.ppo.actions import ActionDistribution
 from volley.algorithms.ppo.config import MODEL, OPPONENT, PpoConfig
 from volley.algorithms.ppo.episode_stats import EpisodeStats, OpenEpisodes
+from volley.algorithms.ppo.memory import AgentMemory
 from volley.algorithms.ppo.opponents import Matchmaker
 from volley.algorithms.ppo.rollout import Rollout
 from volley.envs.vector import ACTING, WAITING, Arguments, VectorEnv
@@ -84,6 +85,7 @@ class RolloutCollector:
         acting = self._pending.pop(0)[1]
         types, masks = _take(timestep.kinds, acting), _take(timestep.masks, acting)
         actions, log_probs = self._distribution.sample(outputs, types, masks, self._rng)
+        self._memory.remember(acting, outputs)
         _by_agent(rollout.actions[step])[acting] = actions
         _by_agent(rollout.log_probabilities[step])[acting] = log_probs
         _by_agent(self._env_actions)[acting] = self._distribution.to_env_units(actions, types)
@@ -114,9 +116,11 @@ class RolloutCollector:
         self._rollout = Rollout.empty(self._policy, self._length, count)
         self._env_actions = np.zeros_like(self._rollout.actions[0])
         self._episodes = OpenEpisodes.start(self._envs.timestep)
+        self._memory = AgentMemory(self._envs.spec, self._envs.timestep, self._policy.memory_width)
         self._matchmaker = Matchmaker(self._policy.spec, self._past_share, count, self._rng)
 
     def _step_envs(self, envs: VectorEnv) -> None:
+        self._memory.forget_ended()
         envs.step(self._env_actions)
         self._rollout.versions[self._step] = self._version
         self._rollout.rewards[self._step] = envs.timestep.rewards
@@ -130,7 +134,8 @@ class RolloutCollector:
 
     def _record_timestep(self, envs: VectorEnv) -> None:
         timestep, rollout, step = envs.timestep, self._rollout, self._step
-        rollout.rows[step] = self._policy.rows(timestep.observations, timestep.kinds)
+        memory = self._memory.states
+        rollout.rows[step] = self._policy.rows(timestep.observations, timestep.kinds, None, memory)
         rollout.state[step], rollout.status[step] = timestep.state, timestep.status
         rollout.task[step] = timestep.task
         if self._past_share:  # To the learner, an earlier version's turn is one more of waiting.

@@ -1,10 +1,13 @@
 """Defines the settings that all PPO algorithms share. `docs/configuration.md` explains them."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
+from volley.algorithms.ppo.pixels import convolutions
 from volley.algorithms.ppo.policy import Policy
 from volley.algorithms.ppo.rollout import Rollout
 from volley.config.settings import flatten, within
@@ -17,7 +20,9 @@ MODEL = "policy"
 OPPONENT = "opponent"
 """The name of the model that holds an earlier version of it, for self-play."""
 
+_FREE_FROM_ORIGIN = ("net.initial_noise", "net.convolutions")  # The images are compared instead.
 _MIN_GPU_WIDTH = 512
+_MIN_GPU_PIXELS = 4096
 
 
 class NetConfig(ConfigSection):
@@ -28,6 +33,10 @@ class NetConfig(ConfigSection):
     agent_id: bool = False
     shared: bool = True
     geometry: bool = True
+    convolutions: bool = True
+    memory: Literal["none", "gru"] = "none"
+    factory: str = ""
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
     critic: Literal["central", "attention", "independent"] = "central"
     critic_width: int = Field(default=128, ge=4, le=4096, multiple_of=4)
     neighbour_width: int = Field(default=32, ge=4, le=1024, multiple_of=4)
@@ -43,6 +52,7 @@ class TrainingConfig(ConfigSection):
     rollout_steps: int = Field(default=32, ge=1, le=4096)
     batch_steps: int = Field(default=2048, ge=1, le=1 << 24)
     minibatch_steps: int = Field(default=512, ge=1, le=1 << 24)
+    chunk_steps: int = Field(default=16, ge=1, le=4096)
     epochs: int = Field(default=4, ge=1, le=100)
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: float = Field(default=0.001, gt=0, le=1)
@@ -61,13 +71,15 @@ class TrainingConfig(ConfigSection):
 class PpoConfig(RunConfig):
     """Holds the settings that a PPO algorithm inherits.
 
-    A subclass's `completed` must fill in `spec`.
+    A subclass's `completed` must fill in `spec`, and then call `with_checked_net`.
     """
 
     FIXED: ClassVar[tuple[str, ...]] = (*RunConfig.FIXED, "net", "ppo.optimizer", "spec")
-    DERIVED: ClassVar[tuple[str, ...]] = (*RunConfig.DERIVED, "spec")
+    DERIVED: ClassVar[tuple[str, ...]] = (*RunConfig.DERIVED, "spec", "folder", "module_bytes")
     ARCHITECTURE: ClassVar[tuple[str, ...]] = ("net",)
     """Settings, or whole sections, that a run must share with the one that `--from` names."""
+    CONVOLUTIONS: ClassVar[bool] = True
+    """Whether the algorithm can give images to convolutions, instead of flattening them."""
     ON_POLICY: ClassVar[bool] = True
     IN_ENVS: ClassVar[bool] = True
     HALF_PRECISION: ClassVar[bool] = False  # Observations are in the env's units, of any size.
@@ -75,6 +87,8 @@ class PpoConfig(RunConfig):
     net: NetConfig = NetConfig()
     ppo: TrainingConfig = TrainingConfig()
     spec: EnvSpec = EnvSpec()
+    folder: str = ""  # This is where `net.factory` is looked for first,
+    module_bytes: int = 0  # and this is the size of the module that it makes.
 
     def policy(self) -> Policy:
         """Returns the policy's architecture, which holds no weights."""
@@ -85,7 +99,26 @@ class PpoConfig(RunConfig):
             agent_id=net.agent_id,
             geometry=net.geometry,
             shared=net.shared,
+            images=net.convolutions and self.CONVOLUTIONS,
+            memory_width=net.width * (net.memory == "gru"),
         )
+
+    def with_checked_net(self, folder: Path | None) -> Self:
+        """Runs the module of `net.factory`, if there is one, and notes its folder and its size."""
+        if not self.net.factory:
+            if self.net.arguments:
+                raise BadInput("net.arguments are for your own net. Name it in net.factory.")
+            return self
+        from volley.algorithms.ppo.encoders import check_user_module
+
+        config = self.model_copy(update={"folder": str(folder or self.folder or Path.cwd())})
+        return config.model_copy(update={"module_bytes": check_user_module(config)})
+
+    def user_code(self) -> list[str]:
+        net = self.net
+        given = f" with the arguments {json.dumps(net.arguments)}" if net.arguments else ""
+        call = f"call {net.factory!r}{given}, looking first in {self.folder or '.'!r}"
+        return super().user_code() + [call] * bool(net.factory)
 
     def past_share(self) -> float:
         """Returns the share of episodes that are played against an earlier version."""
@@ -93,11 +126,13 @@ class PpoConfig(RunConfig):
 
     def gains_from_gpu(self) -> bool:
         """Returns False for small nets, whose kernels take a GPU less time than their launches."""
-        return max(self.net.width, self.net.critic_width) >= _MIN_GPU_WIDTH
+        wide = max(self.net.width, self.net.critic_width) >= _MIN_GPU_WIDTH
+        large_images = bool(self.spec.kinds) and self.policy().pixels.size >= _MIN_GPU_PIXELS
+        return wide or large_images or self.module_bytes >= 4 * _MIN_GPU_WIDTH**2
 
     def signatures(self) -> dict[str, Signature]:
         policy = self.policy()
-        inputs = RowSpec("float32", policy.input_width)
+        inputs = RowSpec(policy.pixels.dtype, policy.input_width)
         signature = Signature(inputs, RowSpec("float32", policy.output_width))
         return dict.fromkeys([MODEL, OPPONENT] if self.past_share() else [MODEL], signature)
 
@@ -106,12 +141,17 @@ class PpoConfig(RunConfig):
         agents, env_step = len(self.spec.agents), sum(Rollout.bytes_per_env(policy, 1)) // 2
         layers = (net.layers - 1) * (net.width**2 + net.critic_width**2)
         widths = net.width + net.critic_width
-        inputs = policy.input_width * widths + self.spec.state * net.critic_width
+        layers += 6 * policy.memory_width**2
+        encoded = sum(convolutions(image)[1] for image in policy.pixels.images)
+        inputs = (policy.feature_width + encoded) * widths + self.spec.state * net.critic_width
         minibatch = agents * min(ppo.minibatch_steps, ppo.batch_steps)
-        # A batch is held three times: as it arrived, concatenated, and normalised.
+        activations = net.layers * widths + 10 * policy.memory_width
+        activations += 4 * (policy.pixels.size + encoded)
+        # A batch is held as it arrived, concatenated and normalised. Pixels are copied twice more.
+        copies = 5 if policy.pixels.size else 3
         return MemoryNeeds(
-            weights=4 * (layers + inputs),
-            training=3 * ppo.batch_steps * env_step + 4 * minibatch * net.layers * widths,
+            weights=4 * (layers + inputs) + 2 * self.module_bytes,
+            training=copies * ppo.batch_steps * env_step + 4 * minibatch * activations,
             game=3 * ppo.rollout_steps * env_step,
             net_settings="net.width, net.critic_width or net.layers",
             training_settings="ppo.batch_steps or ppo.minibatch_steps",
@@ -122,15 +162,23 @@ class PpoConfig(RunConfig):
         return envs > 0 and max(games, rows) <= envs * self.ppo.rollout_steps
 
     def check_origin(self, origin: Self) -> None:
-        settings = flatten(self.model_dump())
-        for key, value in flatten(origin.model_dump()).items():
-            fixed = within(key, self.ARCHITECTURE) and key != "net.initial_noise"
-            if fixed and value != settings[key]:
-                raise BadInput(f"--from: set {key} to {str(value).lower()}, as in that run.")
+        images = [config.policy().pixels.images for config in (origin, self)]
+        if bool(images[0]) != bool(images[1]) and self.spec.images:
+            value = str(bool(images[0])).lower()
+            raise BadInput(f"--from: set net.convolutions to {value}, to match that run's net.")
+        settings, others = flatten(self.model_dump()), flatten(origin.model_dump())
+        for key in others | settings:
+            fixed = within(key, self.ARCHITECTURE) and key not in _FREE_FROM_ORIGIN
+            if fixed and key not in others:
+                raise BadInput(f"--from: leave out {key}, as that run does.")
+            if fixed and (shown := others[key]) != settings.get(key):
+                shown = str(shown).lower() if isinstance(shown, bool) else shown
+                raise BadInput(f"--from: set {key} to {shown}, as in that run.")
         ours, theirs = self.spec, origin.spec
         sized_by_team = self.net.agent_id or (self.net.critic == "central" and not ours.own_state)
         for what, same in (
             ("observations or actions", ours.kinds == theirs.kinds),
+            ("images", images[0] == images[1]),
             ("offsets", _offsets(ours) == _offsets(theirs)),
             ("neighbours", (ours.neighbours, ours.plane) == (theirs.neighbours, theirs.plane)),
             ("state", (ours.state, ours.own_state) == (theirs.state, theirs.own_state)),

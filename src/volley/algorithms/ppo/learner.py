@@ -7,7 +7,6 @@ from volley.algorithms.ppo.opponents import OpponentPool
 from volley.algorithms.ppo.rollout_buffer import RolloutBuffer
 from volley.algorithms.ppo.update import PpoTrainer
 from volley.plugin import Learner, LearnerState, ReportsMetrics, Tensors, TracksVersions, WarmStarts
-from volley.plugin.torch_state import load_arrays
 
 
 class PpoLearner(Learner, ReportsMetrics, TracksVersions, WarmStarts):
@@ -51,7 +50,7 @@ class PpoLearner(Learner, ReportsMetrics, TracksVersions, WarmStarts):
             self._pool.add(self._policy_weights())
 
     def warm_start(self, weights: Mapping[str, Tensors]) -> None:
-        load_arrays(self.trainer.net, "", weights[MODEL])
+        self.trainer.net.load_weights(weights[MODEL])
 
     def save_state(self) -> LearnerState:
         buffer, pace = self.buffer, [bool(self._horizon_steps), self.progress, self._offset]

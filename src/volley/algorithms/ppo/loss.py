@@ -18,7 +18,7 @@ class PolicyBatch:
     """Holds the samples that the policy trains on, with one step of one agent in each row.
 
     Attributes:
-        features: `[row, feature]`, from `PolicyNet.features`.
+        features: `[row, feature]`, from `PolicyNet.features`, joined to any pixels.
         masks: Boolean `[row, option]`. With no columns, every option is allowed.
         continuous: `[row, continuous part]`, which is 1 for each part that the agent has.
         actions: `[row, action]`, on the policy's scale.

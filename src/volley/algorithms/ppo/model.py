@@ -10,6 +10,7 @@ from volley.algorithms.ppo.networks import PolicyNet
 from volley.plugin import Array, Evaluate, Model, Tensors
 
 _TOLERANCE = 0.02
+_TRAINING_ONLY = ("critic.", "states.", "rewards.", "values.")
 
 
 class PolicyModel(Model):
@@ -20,20 +21,33 @@ class PolicyModel(Model):
         self.tolerance = np.full(self._policy.output_width, _TOLERANCE)
 
     def examples(self, count: int) -> Array:
-        """Returns random rows with every neighbour present, since only an actor has the env."""
         rng, spec = np.random.default_rng(0), self._config.spec
-        observations = rng.uniform(-1, 1, (count, spec.observation_size)).astype(np.float32)
-        observations[:, self._policy.own_width :: spec.neighbours.width or 1] = 1
+        observations = self.example_observations(count, rng)
         types, slots = (rng.integers(len(names), size=count) for names in (spec.kinds, spec.agents))
-        return self._policy.rows(observations, types, slots)
+        memory = rng.uniform(-1, 1, (count, self._policy.memory_width))
+        return self._policy.rows(observations, types, slots, memory)
+
+    def example_observations(self, count: int, rng: np.random.Generator) -> Array:
+        """Returns random ones with every neighbour present, since only an actor has the env."""
+        spec = self._config.spec
+        observations = rng.uniform(-1, 1, (count, spec.observation_size)).astype(np.float32)
+        if spec.neighbours.count:
+            observations[:, self._policy.own_width :: spec.neighbours.width] = 1
+        self._policy.pixels.randomise(observations, rng)
+        return observations
 
     def module(self, weights: Tensors) -> PolicyNet:
-        net = PolicyNet(self._config)
-        net.load_state_dict({name: torch.tensor(weights[name]) for name in net.state_dict()})
+        with torch.random.fork_rng(devices=[]):  # A user's module draws its first weights.
+            net = PolicyNet(self._config)
+        net.load_weights({k: v for k, v in weights.items() if not k.startswith(_TRAINING_ONLY)})
         return net.eval().requires_grad_(False)
 
     def native(self, weights: Tensors) -> Evaluate:
-        return partial(self._policy.evaluate, weights)
+        """Returns the policy in numpy, or in plain torch if it has a module of the user's."""
+        if not self._config.net.factory:
+            return partial(self._policy.evaluate, weights)
+        net = self.module(weights)
+        return lambda rows: net(torch.tensor(rows)).numpy()
 
 
 def policy_models(config: PpoConfig) -> dict[str, Model]:

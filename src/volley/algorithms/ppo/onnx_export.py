@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from volley.algorithms.ppo.actions import MASKED_LOGIT
+from volley.algorithms.ppo.layers import TORCH
 from volley.algorithms.ppo.model import PolicyModel
 from volley.algorithms.ppo.trained import TrainedPolicy
 from volley.envs.flattener import flat_size
@@ -17,6 +18,7 @@ from volley.envs.space_codec import NO_BOUND, SpaceCodec
 from volley.envs.spec import EnvSpec
 from volley.errors import BadInput, Failure
 from volley.plugin import Array, Export, ExportRequest, Tensors
+from volley.plugin.factory import user_errors
 
 _OPSET = 17
 _CHECKED_ROWS = 256
@@ -28,6 +30,7 @@ _INPUTS = {
     "kinds": "int64 [batch], each agent's type",
     "agents": "int64 [batch], each agent's index in {agents}",
     "masks": "bool [batch, {logits}], true for each option that is allowed",
+    "memory": "float32 [batch, {memory}], zeros at an episode's start, and then `next_memory`",
 }
 
 
@@ -53,15 +56,17 @@ class _GreedyPolicy(nn.Module):
         self._offsets = torch.tensor(_offsets(spec))
         self._tables = [torch.tensor(table).float() for table in (shift, scale, low, high)]
 
-    def forward(self, *tensors: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         inputs, dist = dict(zip(self._input_names, tensors, strict=True)), self._distribution
         rows, types = [inputs["observations"]], inputs.get("kinds", torch.zeros(1).long())
         if rows[0].dtype == torch.float64:
             rows = [(rows[0] - self._offsets[types]).float()]
+        pixels, others = self.net.policy.pixels.extract(rows[0], TORCH)
+        rows = [others, inputs["memory"]] if "memory" in inputs else [others]
         for name, names in ("kinds", self._spec.kinds), ("agents", self._spec.agents):
             if name in inputs:
                 rows.append((inputs[name][:, None] == torch.arange(len(names))).float())
-        outputs, columns = self.net(torch.cat(rows, 1)), []
+        outputs, columns = self.net.from_parts(pixels, torch.cat(rows, 1)), []
         if dist.logits:
             allowed = torch.tensor(dist.options)[types]
             allowed = allowed & inputs["masks"] if "masks" in inputs else allowed
@@ -71,7 +76,10 @@ class _GreedyPolicy(nn.Module):
             columns.append(outputs[:, dist.means])
         shift, scale, low, high = (table[types] for table in self._tables)
         actions = (shift + scale * torch.cat(columns, 1)).maximum(low).minimum(high)
-        return actions.round().long() if self._integer else actions, outputs
+        actions, end = actions.round().long() if self._integer else actions, dist.log_stds.stop
+        if "memory" in inputs:
+            return actions, outputs[:, :end], outputs[:, end:]
+        return actions, outputs
 
 
 def export(request: ExportRequest, trained: TrainedPolicy) -> Export:
@@ -81,7 +89,8 @@ def export(request: ExportRequest, trained: TrainedPolicy) -> Export:
     if request.data_folder:
         raise BadInput("--data is for --format botzone. An ONNX model holds its own weights.")
     spec, examples = trained.config.spec, _example_inputs(trained)
-    needed = True, len(spec.kinds) > 1, trained.config.net.agent_id, spec.masked
+    net, memory = trained.config.net, trained.policy.memory_width
+    needed = True, len(spec.kinds) > 1, net.agent_id, spec.masked, memory
     inputs = {name: examples[name] for name, used in zip(_INPUTS, needed, strict=True) if used}
     if (offsets := _offsets(spec)[examples["kinds"]]).any():
         inputs["observations"] = examples["observations"] + offsets
@@ -89,8 +98,10 @@ def export(request: ExportRequest, trained: TrainedPolicy) -> Export:
             **examples,
             "observations": (inputs["observations"] - offsets).astype(np.float32),
         }
-    graph = _trace(_GreedyPolicy(trained, list(inputs)), inputs)
-    graph.doc_string = _describe(spec, list(inputs))
+    module = _GreedyPolicy(trained, list(inputs))
+    with user_errors(net.factory or "The net", lambda: "while it was traced for ONNX"):
+        graph = _trace(module, inputs)
+    graph.doc_string = _describe(spec, list(inputs), memory)
     content: bytes = graph.SerializeToString()
 
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
@@ -114,15 +125,16 @@ def _example_inputs(trained: TrainedPolicy) -> Tensors:
     """Returns random values for all of `_INPUTS`, with at least one option always allowed."""
     spec, rng = trained.config.spec, np.random.default_rng(0)
     types, agents = (rng.integers(len(n), size=_CHECKED_ROWS) for n in (spec.kinds, spec.agents))
-    observations = PolicyModel(trained.config).examples(_CHECKED_ROWS)[:, : spec.observation_size]
+    observations = PolicyModel(trained.config).example_observations(_CHECKED_ROWS, rng)
+    memory = rng.uniform(-1, 1, (_CHECKED_ROWS, trained.policy.memory_width)).astype(np.float32)
     masks = rng.random((_CHECKED_ROWS, trained.policy.mask_width)) < 0.7
     if spec.masked:
         masks[:, [part.start for part in trained.distribution.logits]] = True
-    return dict(zip(_INPUTS, (observations, types, agents, masks), strict=True))
+    return dict(zip(_INPUTS, (observations, types, agents, masks, memory), strict=True))
 
 
 def _trace(module: _GreedyPolicy, inputs: Tensors) -> onnx.ModelProto:
-    file, outputs = io.BytesIO(), ["actions", "outputs"]
+    file, outputs = io.BytesIO(), ["actions", "outputs"] + ["next_memory"] * ("memory" in inputs)
     with warnings.catch_warnings(action="ignore"):  # torch warns that tracing is deprecated.
         torch.onnx.export(
             module.eval(),
@@ -137,15 +149,16 @@ def _trace(module: _GreedyPolicy, inputs: Tensors) -> onnx.ModelProto:
     return onnx.load_from_string(file.getvalue())
 
 
-def _check(trained: TrainedPolicy, examples: Tensors, actions: Array, outputs: Array) -> float:
+def _check(trained: TrainedPolicy, examples: Tensors, actions: Array, *results: Array) -> float:
     """Compares ONNX Runtime's results with the numpy policy's, and returns the largest error."""
-    policy, (observations, types, agents, masks) = trained.policy, examples.values()
-    expected = policy.evaluate(trained.weights, policy.rows(observations, types, agents))
+    policy, (observations, types, agents, masks, memory) = trained.policy, examples.values()
+    expected = trained.evaluate(policy.rows(observations, types, agents, memory))
+    outputs = np.concatenate(results, axis=1)
     error = float(np.abs(outputs - expected).max())
     if not np.allclose(outputs, expected, rtol=_TOLERANCE, atol=_TOLERANCE):
         raise Failure(f"ONNX Runtime's outputs are up to {error:.2g} from the policy's.")
     codecs = [SpaceCodec(policy.spec, index) for index in range(policy.n_types)]
-    greedy, differing = trained.actions(observations, types, agents, masks), 0
+    greedy, differing = trained.actions(expected, types, masks), 0
     for index, theirs, ours in zip(types, actions, greedy, strict=True):
         codec = codecs[index]
         theirs, ours = theirs[codec.columns], codec.action_numbers(ours[None])[0]
@@ -157,13 +170,14 @@ def _check(trained: TrainedPolicy, examples: Tensors, actions: Array, outputs: A
     return error
 
 
-def _describe(spec: EnvSpec, inputs: list[str]) -> str:
+def _describe(spec: EnvSpec, inputs: list[str], memory: int) -> str:
     """Returns the model's `doc_string`, which explains its inputs and outputs."""
     sizes = {
         "dtype": "float64" if _offsets(spec).any() else "float32",
         "observation": spec.observation_size,
         "logits": sum(spec.choices),
         "agents": spec.agents,
+        "memory": memory,
     }
     lines = [
         "Volley's policy. A row is one agent.",
@@ -172,6 +186,7 @@ def _describe(spec: EnvSpec, inputs: list[str]) -> str:
         f"Output `outputs`: logits for {spec.choices} options, unmasked, then "
         f"{spec.continuous_size} means and as many log standard deviations, on a scale where an "
         "action's bounds are -1 and 1.",
+        *["Output `next_memory`: the agent's `memory` for its next action."] * bool(memory),
     ]
     for index, agent_type in enumerate(spec.kinds):
         codec, end = SpaceCodec(spec, index), 0

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from volley.algorithms.ppo.array_ops import NUMPY
 from volley.algorithms.ppo.episode_stats import EpisodeStats
 from volley.algorithms.ppo.policy import Policy
 from volley.envs.vector import ACTING
@@ -66,7 +67,10 @@ class Rollout:
         arrays = [np.frombuffer(part, dtype).reshape(shape) for part, (shape, dtype) in layout]
         rollout, stats, options = cls(*arrays), EpisodeStats(policy.spec), policy.spec.choices
         stats.sums[:] = np.frombuffer(sums)
-        if not all(np.isfinite(array).all() for array in (*arrays, stats.sums)):
+        numbers = [*arrays, stats.sums]
+        if rollout.rows.dtype == np.uint8:
+            numbers.append(policy.pixels.split(rollout.rows, NUMPY)[1])
+        if not all(np.isfinite(each).all() for each in numbers if each.dtype.kind == "f"):
             raise ValueError("a rollout holds a number that is not finite")
         discrete = rollout.actions[..., : len(options)]
         if (discrete < 0).any() or (discrete >= options).any():
@@ -99,7 +103,7 @@ def _layout(policy: Policy, steps: int, envs: int) -> list[tuple[tuple[int, ...]
     """Returns the shape and the dtype of each field of `Rollout`."""
     spec, agents = policy.spec, len(policy.spec.agents)
     return [
-        ((steps + 1, envs, agents, policy.input_width), "float32"),
+        ((steps + 1, envs, agents, policy.input_width), policy.pixels.dtype),
         ((steps + 1, envs, agents if spec.own_state else 1, spec.state), "float32"),
         ((steps + 1, envs, agents), "int8"),
         ((steps + 1, envs), "int32"),

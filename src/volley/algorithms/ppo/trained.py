@@ -1,18 +1,20 @@
 """Runs a trained policy outside the fleet, in numpy, for evaluation and `volley.load_policy`."""
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from volley.algorithms.ppo.actions import ActionDistribution
 from volley.algorithms.ppo.config import MODEL, PpoConfig
+from volley.algorithms.ppo.greedy import GreedyPlayer
 from volley.envs.flattener import InvalidEnvData
 from volley.envs.space_codec import MASK_KEY, SpaceCodec
 from volley.envs.spec import EnvSpec
-from volley.envs.vector import ACTING, VectorEnv
+from volley.envs.vector import VectorEnv
 from volley.errors import BadInput
-from volley.plugin import Array, Tensors
+from volley.plugin import Array, Evaluate, Tensors
 from volley.store.run import RunFolder
 
 IdentifyAgent = Callable[[EnvSpec, str, Any], tuple[int, int] | None]
@@ -25,32 +27,40 @@ class TrainedPolicy:
     def __init__(self, config: PpoConfig, weights: Tensors) -> None:
         self.config, self.weights = config, weights
         self.policy, self.distribution = config.policy(), ActionDistribution(config.spec)
+        self._player: GreedyPlayer | None = None
 
     @classmethod
     def load(cls, run: RunFolder, version: int, *, with_env: bool = True) -> Self:
         """Loads a version. Only a caller that never makes the env may pass `with_env=False`."""
         config = run.trusted_config() if with_env else run.config()
         assert isinstance(config, PpoConfig)
+        if config.net.factory:
+            run.trusted_config()
         return cls(config, run.load_weights(version)[MODEL])
 
+    @cached_property
+    def evaluate(self) -> Evaluate:
+        """Maps input rows to output rows. Only a module of the user's needs torch."""
+        if not self.config.net.factory:
+            return partial(self.policy.evaluate, self.weights)
+        from volley.algorithms.ppo.model import PolicyModel
+
+        return PolicyModel(self.config).native(self.weights)
+
+    def reset(self) -> None:
+        """Forgets all episodes, as a `RemembersEpisodes`."""
+        self._player = None
+
     def __call__(self, envs: VectorEnv) -> Array:
-        now, acting = envs.timestep, np.nonzero(envs.timestep.status == ACTING)
-        actions = np.zeros((*now.status.shape, envs.spec.action_size), np.float32)
-        if len(slots := acting[1]):
-            inputs = now.observations[acting], now.kinds[acting], slots, now.masks[acting]
-            actions[acting] = self.actions(*inputs)
-        return actions
+        if not self._player or self._player.envs is not envs:
+            self._player = GreedyPlayer(self.policy, self.distribution, envs)
+        rows = self._player.rows()
+        return self._player.actions(self.evaluate(rows) if len(rows) else rows)
 
     def actions(
-        self,
-        observations: Array,
-        types: Array,
-        slots: Array,
-        masks: Array,
-        rng: np.random.Generator | None = None,
+        self, outputs: Array, types: Array, masks: Array, rng: np.random.Generator | None = None
     ) -> Array:
         """Returns each row's action in the env's units. It is greedy, or sampled with `rng`."""
-        outputs = self.policy.evaluate(self.weights, self.policy.rows(observations, types, slots))
         if rng is None:
             actions = self.distribution.mode(outputs, types, masks)
         else:
@@ -63,6 +73,7 @@ class TrainedPolicy:
         shapes = [[(k.observation, k.choices, k.bounds) for k in s.kinds] for s in (ours, spec)]
         for what, same in (
             ("observations or actions", shapes[0] == shapes[1]),
+            ("images", not self.policy.pixels.size or _shapes(ours) == _shapes(spec)),
             ("neighbours", ours.neighbours == spec.neighbours),
             ("action masks", ours.masked == spec.masked),
             ("number of agents", any_team or len(ours.agents) == len(spec.agents)),
@@ -71,6 +82,10 @@ class TrainedPolicy:
                 raise BadInput(
                     f"That env differs from the one that this run learned in its {what}."
                 )
+
+
+def _shapes(spec: EnvSpec) -> list[object]:
+    return [(image.start, image.shape, image.uint8) for image in spec.images]
 
 
 def identify_by_name(spec: EnvSpec, agent: str, observation: Any) -> tuple[int, int] | None:
@@ -91,6 +106,12 @@ class EnvPolicy:
         self._codecs = [SpaceCodec(self._spec, i) for i in range(len(self._spec.kinds))]
         self._rng = np.random.default_rng(seed)
         self.agents: list[str] = list(self._spec.agents)
+        self._memory: dict[Hashable, Array] = {}
+
+    def reset(self, *agents: Hashable) -> None:
+        """Clears the memory of these agents, or of all. Call it when an episode starts."""
+        for agent in agents or list(self._memory):
+            self._memory.pop(agent, None)
 
     def act(
         self,
@@ -116,7 +137,13 @@ class EnvPolicy:
         inputs = zip(observations.items(), rows, masks, strict=True)
         ids = [self._flatten(agent, seen, infos, row, mask) for (agent, seen), row, mask in inputs]
         slots, types = np.transpose(ids)
-        actions = self._trained.actions(rows, types, slots, masks, None if greedy else self._rng)
+        policy = self._trained.policy
+        blank = np.zeros(policy.memory_width, np.float32)
+        memory = np.stack([self._memory.get(agent, blank) for agent in observations])
+        outputs = self._trained.evaluate(policy.rows(rows, types, slots, memory))
+        if policy.memory_width:
+            self._memory.update(zip(observations, outputs[:, -policy.memory_width :], strict=True))
+        actions = self._trained.actions(outputs, types, masks, None if greedy else self._rng)
         chosen = zip(observations, types, actions, strict=True)
         return {agent: self._codecs[index].action(action) for agent, index, action in chosen}
 

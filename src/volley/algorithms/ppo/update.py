@@ -5,15 +5,18 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from volley.algorithms.ppo.actions import ActionDistribution
+from volley.algorithms.ppo.array_ops import NORMALISED_CLIP, NUMPY
 from volley.algorithms.ppo.config import PpoConfig
 from volley.algorithms.ppo.critics import Critic, make_critic
+from volley.algorithms.ppo.encoders import Encoder
 from volley.algorithms.ppo.gae import advantages
+from volley.algorithms.ppo.layers import TORCH, Dense, initialise
 from volley.algorithms.ppo.loss import PolicyBatch, ppo_loss
-from volley.algorithms.ppo.networks import PolicyNet, initialise
-from volley.algorithms.ppo.policy import NORMALISED_CLIP
+from volley.algorithms.ppo.memory import chunked
+from volley.algorithms.ppo.networks import PolicyNet
 from volley.algorithms.ppo.rollout_buffer import RolloutBatch
 from volley.algorithms.ppo.running_mean_std import RunningMeanStd
 from volley.algorithms.ppo.steps import DeviceSteps, HostSteps
@@ -29,6 +32,9 @@ AuxLoss = Callable[[PolicyBatch], Mapping[str, Tensor]]
 _REWARD_MEMORY, _VALUE_MEMORY = 1000, 100  # Their normalisers remember this many batches.
 _NORMALISER_ROWS = 4096  # This many rows of a batch are enough for the observation statistics.
 _VALUE_CHUNK = 2048  # Values are computed this many samples at a time, to stay in the cache.
+_VALUE_CHUNK_PIXELS = 1 << 21  # With images, a chunk also has at most about so many pixel values.
+_MIN_MUON_SIZE = 16  # A narrower matrix in a user's module is taken for a head, which Adam suits.
+_HIDDEN = {"trunk", "encoder", "memory"}
 _MIN_LOG_STD = -5.0
 _MIN_STD = 0.01  # of the rewards as a share of their mean, and of the values
 _WAITING_SHIFT = 2.0  # This moves a waiting agent's features, so that any critic can tell it waits.
@@ -46,6 +52,17 @@ class ActorCritic(PolicyNet):
 
     def policy_parameters(self) -> dict[str, Tensor]:
         return {name: p for name, p in self.named_parameters() if not name.startswith("critic.")}
+
+    def hidden_matrices(self) -> set[str]:
+        """Returns the names of the weights that Muon suits."""
+        names = set()
+        for name, layer in self.named_modules():
+            if isinstance(layer, nn.Linear):
+                hidden = min(layer.weight.shape) >= _MIN_MUON_SIZE
+            else:
+                hidden = isinstance(layer, Dense) and bool(_HIDDEN.intersection(name.split(".")))
+            names |= {f"{name}.weight"} if hidden else set()
+        return names
 
 
 class PpoTrainer:
@@ -65,10 +82,10 @@ class PpoTrainer:
         net.start_within_bounds()
         net.to(config.device)
         self._shuffler = torch.Generator().manual_seed(config.seed)
-        muon = config.ppo.optimizer == "muon"
+        muon = net.hidden_matrices() if config.ppo.optimizer == "muon" else set()
         self.optimizer = NetOptimizer(
             net,
-            uses_muon=lambda name, _: muon and "trunk" in name and name.endswith("weight"),
+            uses_muon=lambda name, _: name in muon,
             make_adam=partial(torch.optim.Adam, eps=1e-6, fused=True),
             gradient_limit=config.ppo.gradient_limit,
             advice="resume with a lower ppo.learning_rate, or check the size of the rewards.",
@@ -96,16 +113,19 @@ class PpoTrainer:
         policy_batch, samples, targets, mask = self.prepare(batch, rewards)
         entropy_weight = ppo.entropy * linear_decay(progress, ppo.final_entropy_share)
         minibatches = max(1, round(batch.trainable.any(2).sum() / ppo.minibatch_steps))
-        steps = self._steps(rate)
+        steps, chunks = self._steps(rate), self._chunks(batch)
+        if chunks:
+            minibatches = min(minibatches, chunks[0].shape[1])
         for _ in range(ppo.epochs):
-            orders = [self._shuffle(len(x), minibatches) for x in (policy_batch.actions, samples)]
-            for policy_rows, critic_rows in zip(*orders, strict=True):
+            order = self._policy_order(len(policy_batch.actions), chunks, minibatches)
+            orders = order, self._shuffle(len(samples), minibatches)
+            for (policy_rows, starts), critic_rows in zip(*orders, strict=True):
                 errors = net.critic.loss(samples.index_select(0, critic_rows), targets[critic_rows])
                 value = (errors * mask[critic_rows]).sum() / mask[critic_rows].sum()
                 losses, terms = {"value": value}, []
                 if not steps.stopped:
                     minibatch = policy_batch.select(policy_rows)
-                    outputs = net.outputs(minibatch.features)
+                    outputs = net.outputs(minibatch.features, starts)
                     losses |= ppo_loss(self.distribution, outputs, minibatch, ppo.clip)
                     steps.observe_kl(losses["kl"])
                 if not steps.stopped:
@@ -139,7 +159,7 @@ class PpoTrainer:
         return tensors
 
     def load_state_dict(self, tensors: Tensors) -> None:
-        load_arrays(self.net, "net.", tensors)
+        self.net.load_weights(tensors, "net.")
         self._shuffler.set_state(torch.tensor(tensors["shuffler"]))
         for index, optimizer in enumerate(self.optimizer.optimizers):
             load_arrays(optimizer, f"optimizer{index}.", tensors)
@@ -156,6 +176,7 @@ class PpoTrainer:
         """
         net, settings, ppo, rollout = self.net, self._config.net, self._config.ppo, batch.rollout
         rows, state, status = map(self.to_device, (rollout.rows, rollout.state, rollout.status))
+        pixels, rows = net.policy.pixels.split(rows, TORCH)
         trainable, rewards = self.to_device(batch.trainable), self.to_device(reward)
         # The critic also learns where an agent waits, since a rollout may end there.
         waiting = status == WAITING
@@ -169,6 +190,9 @@ class PpoTrainer:
             subset = indices[self._shuffle(len(indices), 1 + len(indices) // _NORMALISER_ROWS)[0]]
             net.update_normaliser(select(rows, subset))
             net.states.update(select(state, subset * state.shape[2] // rows.shape[2]))
+            for encoder in net.modules() if pixels is not None else ():
+                if isinstance(encoder, Encoder):
+                    encoder.update_normalisers(pixels.flatten(0, 2), subset)
         if settings.normalise_rewards:
             net.rewards.update(select(rewards, valued_indices)[:, None])
             rewards = rewards * net.rewards.scale[0]
@@ -177,6 +201,8 @@ class PpoTrainer:
         state = net.states.normalise(state).clamp_(-NORMALISED_CLIP, NORMALISED_CLIP)
         seen = features + _WAITING_SHIFT * waiting[..., None] if waiting.any() else features
         samples = net.critic.samples(*(t.flatten(0, 1) for t in (seen, state, present)))
+        if pixels is not None:
+            samples = net.policy.pixels.join(pixels.reshape(len(samples), -1), samples, TORCH)
         values = net.values.denormalise(self._values(samples, present)).view_as(status)
         gae = advantages(rewards, values, status, gamma=ppo.gamma, lam=ppo.gae_lambda)
         returns, gae = gae + values[:-1], select(gae)
@@ -189,7 +215,9 @@ class PpoTrainer:
         if rollout.masks.size:
             masks &= select(self.to_device(rollout.masks))
         policy_batch = PolicyBatch(
-            features=features,
+            features=policy.pixels.join(
+                None if pixels is None else select(pixels), features, TORCH
+            ),
             masks=masks,
             continuous=self.to_device(dist.continuous)[types],
             actions=select(self.to_device(rollout.actions)),
@@ -229,10 +257,33 @@ class PpoTrainer:
     def _values(self, samples: Tensor, present: Tensor) -> Tensor:
         """Runs the critic on the samples in which an agent is present, and gives the others 0."""
         present = present.view(len(samples), -1)
-        values = samples.new_zeros(present.shape)
-        for chunk in present.any(1).nonzero()[:, 0].split(_VALUE_CHUNK):
+        values = samples.new_zeros(present.shape, dtype=torch.float32)
+        pixels = self.net.policy.pixels.size * present.shape[1]
+        size = min(_VALUE_CHUNK, 1 + _VALUE_CHUNK_PIXELS // max(1, pixels))
+        for chunk in present.any(1).nonzero()[:, 0].split(size):
             values[chunk] = self.net.critic(samples.index_select(0, chunk))
         return values
+
+    def _chunks(self, batch: RolloutBatch) -> list[Tensor]:
+        """Returns the results of `chunked` on the device, or nothing without `net.memory`."""
+        policy, rollout = self.net.policy, batch.rollout
+        if not policy.memory_width:
+            return []
+        others = policy.pixels.split(rollout.rows[:-1], NUMPY)[1]
+        end = others.shape[-1] - policy.tag_width
+        fresh = ~others[..., end - policy.memory_width : end].any(-1)
+        arrays = chunked(rollout.acting, batch.trainable, fresh, self._config.ppo.chunk_steps)
+        return [*map(self.to_device, arrays)]
+
+    def _policy_order(
+        self, count: int, chunks: list[Tensor], parts: int
+    ) -> list[tuple[Tensor, Tensor | None]]:
+        """Returns each minibatch's rows and, if they are chunks, where their sequences start."""
+        if not chunks:
+            return [(rows, None) for rows in self._shuffle(count, parts)]
+        rows, starts = chunks
+        order = self._shuffle(rows.shape[1], parts)
+        return [(rows[:, part].flatten(), starts[:, part, None]) for part in order]
 
     def _shuffle(self, count: int, parts: int) -> Sequence[Tensor]:
         """Splits a random permutation of `range(count)` into parts of nearly equal size."""

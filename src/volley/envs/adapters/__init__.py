@@ -1,9 +1,9 @@
 """Adapts any PettingZoo or Gymnasium env, named as `module:factory`.
 
 `factory.py` imports and calls the user's code, and `parallel_api.py` gives its env one interface.
-`probe.py` and `encoding.py` find that env's `EnvSpec`. `python_envs.py` steps many copies of it,
-and `recorder.py` writes their results into a time step. If `interference.py` finds that the copies
-disturb each other, `isolated.py` gives each a process.
+`probe.py`, `images.py` and `encoding.py` find that env's `EnvSpec`. `python_envs.py` steps many
+copies of it, and `recorder.py` writes their results into a time step. If `interference.py` finds
+that the copies disturb each other, `isolated.py` gives each a process.
 """
 
 from volley.envs.adapters.factory import rendering

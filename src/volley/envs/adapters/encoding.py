@@ -1,4 +1,4 @@
-"""Decides from an env's first observations and states whether to use the state, and any offsets.
+"""Decides from an env's first observations and states what to use and how to encode it.
 
 A run decides this once. Its later envs follow the `EnvSpec` that it saved.
 """
@@ -16,7 +16,7 @@ import numpy as np
 from volley.envs.adapters.probe import array_specs
 from volley.envs.catalog import EnvConfig
 from volley.envs.flattener import Flattener, InvalidEnvData, flat_size
-from volley.envs.spec import ArraySpec, EnvSpec
+from volley.envs.spec import ArraySpec, EnvSpec, ImageSpec
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,25 @@ class Samples:
         offsets = run.state_offsets if run else _offsets(_rows(state, self._states))
         size = flat_size(state)
         found = {"state": size, "state_offsets": offsets if len(offsets) == size else []}
-        return spec.model_copy(update={"forms": layouts, **found}), state
+        images = self._images(env, spec)
+        return spec.model_copy(update={"forms": layouts, "images": images, **found}), state
+
+    def _images(self, env: EnvConfig, spec: EnvSpec) -> list[ImageSpec]:
+        """Returns the images. One is not kept as bytes if its values belie its space."""
+        if run := env.run_spec:
+            saved = {(image.start, *image.shape): image for image in run.images}
+            return [saved.get((each.start, *each.shape), each) for each in spec.images if saved]
+        images = []
+        for image in spec.images:
+            values = [
+                row[image.start : image.start + image.size]
+                for layout in spec.forms
+                for agent in layout.agents
+                for row in _rows(layout.observation, self._observations[agent])
+            ]
+            whole = np.array_equal(values, np.clip(np.round(values), 0, 255))
+            images.append(image.model_copy(update={"uint8": image.uint8 and whole}))
+        return images
 
     def _state_arrays(self, env: EnvConfig) -> list[ArraySpec]:
         """Returns the arrays of the env's `state()`, or none unless the critic can use it."""

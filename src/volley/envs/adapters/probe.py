@@ -10,10 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
+from volley.envs.adapters.images import image_of
 from volley.envs.catalog import EnvConfig
 from volley.envs.flattener import InvalidEnvData, flat_size, option_counts
 from volley.envs.space_codec import MASK_KEY, NO_BOUND, KeyPath
-from volley.envs.spec import AgentType, ArraySpec, EnvSpec, SpaceLayout
+from volley.envs.spec import AgentType, ArraySpec, EnvSpec, ImageSpec, SpaceLayout
 from volley.errors import BadInput
 
 _OTHER = "other"
@@ -63,6 +64,7 @@ def env_spec(env: EnvConfig, instance: Any, infos: list[Mapping[str, Any]]) -> E
     for layout in layouts:
         agent_types.append(_agent_type_of(layout, [taken.name for taken in agent_types]))
     names = {name for info in infos for name in reward_components(info) if isinstance(name, str)}
+    images = [_images(instance.observation_space(agent)) for agent in instance.possible_agents]
     return EnvSpec(
         agents=[str(agent) for agent in instance.possible_agents],
         kinds=agent_types,
@@ -71,7 +73,19 @@ def env_spec(env: EnvConfig, instance: Any, infos: list[Mapping[str, Any]]) -> E
         figures=[str(name) for name in getattr(instance, "metadata", {}).get("figures", ())],
         forms=layouts,
         teams=list(team_of.values()),
+        images=images[0] if images and all(each == images[0] for each in images) else [],
     )
+
+
+def _images(space: Any) -> list[ImageSpec]:
+    """Returns the images in an observation space. An action mask is none, whatever its shape."""
+    leaves = {tuple(path): leaf for path, leaf in _subspaces(space, [])}
+    images, start = [], 0
+    for part in array_specs(space, "observation"):
+        if MASK_KEY not in part.path and (image := image_of(leaves[tuple(part.path)], start)):
+            images.append(image)
+        start += flat_size([part])
+    return images
 
 
 def _teams(env: EnvConfig, agents: list[str]) -> dict[str, int]:

@@ -30,7 +30,8 @@ TICTACTOE = "pettingzoo.classic.tictactoe_v3:env"
 
 @pytest.fixture(scope="module")
 def policy():
-    return learned(config_in("net_envs:Password", settings=GRU | {"ppo.chunk_steps": 6}), 16)
+    settings = GRU | {"ppo.chunk_steps": 6, "ppo.minibatch_steps": 180, "fleet.games": 64}
+    return learned(config_in("net_envs:Password", settings=settings), 20)
 
 
 def test_the_cell_is_torchs_gru():
@@ -61,7 +62,7 @@ def test_chunks_skip_waiting_and_break_at_resets_stale_steps_and_other_agents():
 def test_an_agent_that_takes_over_a_slot_starts_with_no_memory():
     config, _, play = scripted_rollouts(GRU | {"ppo.rollout_steps": 8})
     rollout, _ = Rollout.unpack(config.policy(), 8, play())
-    remembers = rollout.rows[:, 0, :, 3:].any(2).T.astype(int)
+    remembers = rollout.rows[:, 1, :, 3:].any(2).T.astype(int)
     # Each ends twice in `ScriptedEnvs.STATUS`, and keeps its memory for its last observation.
     assert remembers.tolist() == [[0, 1, 1, 0, 0, 1, 1, 0, 1], [0, 0, 1, 1, 1, 0, 1, 0, 0]]
 
@@ -77,6 +78,7 @@ def test_training_unrolls_what_was_played_in_turns_against_a_past_opponent():
     # An agent has no memory exactly until its first move, when its own plane is still empty.
     rows = rollout.rows[:-1][rollout.acting]
     assert (rows[:, 27:].any(1) == rows[:, 9:27:2].any(1)).all()
+    rollout = Rollout.concatenate([rollout])  # as in the buffer, which makes it writable
     losses = trainer.update(RolloutBatch(rollout, rollout.acting), rollout.rewards[..., 0], 0)
     assert losses["kl"] < 1e-7
 
@@ -94,6 +96,7 @@ def test_evaluation_during_training_carries_the_memory(policy):
     assert EvalResult.model_validate_json(task.result()).returns == [{"return": [1] * 64}]
 
 
+@pytest.mark.slow
 def test_a_loaded_and_an_exported_policy_carry_the_memory(policy, tmp_path, command):
     settings = GRU | {"net.critic_width": 16}
     run = untrained_run(

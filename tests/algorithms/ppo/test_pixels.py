@@ -58,6 +58,7 @@ def test_stacked_frames_become_channels():
         ({"dtype": "bool", "shape": [5, 5, 3], "flip": True}, {"net.memory": "gru"}),
     ],
 )
+@pytest.mark.slow
 def test_numpy_torch_and_onnx_agree(arguments, settings, tmp_path, command):
     run = untrained_run(tmp_path, "net_envs:Dot", arguments, settings)
     model, weights = PolicyModel(run.config()), run.load_weights(1)["policy"]

@@ -12,9 +12,11 @@ from net_envs import config_in, next_rollout
 from simulated_cuda import simulated_cuda
 from toy_envs import scripted_rollouts
 from volley.algorithms.mappo.actor import make_collector
+from volley.algorithms.ppo.model import PolicyModel
 from volley.algorithms.ppo.rollout_buffer import RolloutBuffer
 from volley.algorithms.ppo.update import PpoTrainer
 from volley.errors import Halt
+from volley.inference.backends import make_backends
 
 
 def one_batch(device, settings):
@@ -92,3 +94,13 @@ def test_images_and_memory_train_as_on_the_cpu_with_no_wait_in_a_minibatch():
             assert trainer_on("cuda", size).update(*arguments) == pytest.approx(expected, abs=1e-3)
         waits.append(card.waits.total())
     assert waits[0] == waits[1]
+
+
+@pytest.mark.slow
+def test_rows_of_bytes_are_served_on_the_card(card):
+    config = config_in(
+        "net_envs:Dot", {"flip": True}, {"net.memory": "gru", "fleet.batch_rows": 16}
+    )
+    weights, rows = PpoTrainer(config).weights(), PolicyModel(config).examples(5)
+    served = make_backends(config.model_copy(update={"device": "cuda"}))["policy"].load(weights)
+    np.testing.assert_allclose(served(rows), config.policy().evaluate(weights, rows), atol=1e-4)

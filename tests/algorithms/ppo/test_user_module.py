@@ -20,7 +20,7 @@ from volley.training.open_run import open_run
 @pytest.mark.parametrize("module", ["Encoder", "Whole"])
 def test_a_users_module_learns(module):
     config = config_in("net_envs:Dot", {"shape": [5, 5, 1]}, {"net.factory": f"net_envs:{module}"})
-    assert run_episodes(config.env_at(1), learned(config, 8), range(40)).summary()["return"] > 0.9
+    assert run_episodes(config.env_at(1), learned(config, 20), range(40)).summary()["return"] > 0.9
 
 
 @pytest.mark.slow

@@ -49,7 +49,7 @@ def _linear(rows: Array, weight: Array, bias: Array) -> Array:
 
 
 def _convolve(images: Array, weight: Array, bias: Array, size: int, stride: int) -> Array:
-    windows = sliding_window_view(images, (size, size), (1, 2))  # type: ignore[call-overload]
+    windows = sliding_window_view(images, (size, size), (1, 2))
     patches = windows[:, ::stride, ::stride].transpose(0, 1, 2, 4, 5, 3)
     return _linear(patches.reshape(-1, len(weight)), weight, bias).reshape(*patches.shape[:3], -1)
 

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from volley.algorithms.ppo.array_ops import NORMALISED_CLIP, ArrayOps
+from volley.algorithms.ppo.array_ops import NORMALISED_CLIP, NUMPY, ArrayOps
 from volley.envs.spec import ImageSpec
+from volley.errors import BadInput
 from volley.plugin import Array
 
 _MIN_ATARI_SIDE = 36  # The convolutions for Atari leave nothing of a smaller image.
@@ -81,6 +82,16 @@ class Pixels:
         if not others.shape[-1]:
             return pixels
         return ops.xp.concatenate([pixels, ops.contiguous(others).view(dtype)], axis=-1)
+
+    def pack(self, pixels: Array | None, others: Array) -> Array:
+        """Joins the pixels that an env gave, or raises `BadInput` if bytes cannot hold them."""
+        rows: Array = self.join(pixels, others, NUMPY)
+        if self.dtype == "uint8" and (wrong := rows[..., : self.size] != pixels).any():
+            raise BadInput(
+                f"An image in the observation holds {np.asarray(pixels)[wrong][0]:g}, but its "
+                "space has only whole numbers from 0 to 255. Give it a Box of float32."
+            )
+        return rows
 
     def split(self, rows: Any, ops: ArrayOps, agents: int = 1) -> tuple[Any, Any]:
         """Reverses `join`, for rows that hold the pixels of so many agents."""

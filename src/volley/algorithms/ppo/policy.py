@@ -87,8 +87,7 @@ class Policy:
             )
         if len(parts) > 1:
             others = np.concatenate(parts, axis=-1, dtype=np.float32)
-        rows: Array = self.pixels.join(pixels, others, NUMPY)
-        return rows
+        return self.pixels.pack(pixels, others)
 
     def one_hot_types(self, rows: Any) -> Any:
         """Returns `[..., type]` from input rows or features. With one type, it has no columns."""

@@ -5,20 +5,18 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from volley.algorithms.ppo.actions import ActionDistribution
-from volley.algorithms.ppo.array_ops import NORMALISED_CLIP, NUMPY
+from volley.algorithms.ppo.actor_critic import ActorCritic
+from volley.algorithms.ppo.array_ops import NORMALISED_CLIP
 from volley.algorithms.ppo.config import PpoConfig
 from volley.algorithms.ppo.critics import Critic, make_critic
-from volley.algorithms.ppo.encoders import Encoder
 from volley.algorithms.ppo.gae import advantages
-from volley.algorithms.ppo.layers import TORCH, Dense, initialise
+from volley.algorithms.ppo.layers import TORCH, initialise
 from volley.algorithms.ppo.loss import PolicyBatch, ppo_loss
-from volley.algorithms.ppo.memory import chunked
-from volley.algorithms.ppo.networks import PolicyNet
+from volley.algorithms.ppo.minibatches import PolicyMinibatches, shuffled
 from volley.algorithms.ppo.rollout_buffer import RolloutBatch
-from volley.algorithms.ppo.running_mean_std import RunningMeanStd
 from volley.algorithms.ppo.steps import DeviceSteps, HostSteps
 from volley.envs.vector import ABSENT, WAITING
 from volley.plugin import Array, Tensors
@@ -29,40 +27,11 @@ from volley.training.schedules import linear_decay
 AuxLoss = Callable[[PolicyBatch], Mapping[str, Tensor]]
 """Takes a minibatch, and returns named scalar losses that are added to PPO's with a weight of 1."""
 
-_REWARD_MEMORY, _VALUE_MEMORY = 1000, 100  # Their normalisers remember this many batches.
 _NORMALISER_ROWS = 4096  # This many rows of a batch are enough for the observation statistics.
 _VALUE_CHUNK = 2048  # Values are computed this many samples at a time, to stay in the cache.
 _VALUE_CHUNK_PIXELS = 1 << 21  # With images, a chunk also has at most about so many pixel values.
-_MIN_MUON_SIZE = 16  # A narrower matrix in a user's module is taken for a head, which Adam suits.
-_HIDDEN = {"trunk", "encoder", "memory"}
 _MIN_LOG_STD = -5.0
-_MIN_STD = 0.01  # of the rewards as a share of their mean, and of the values
 _WAITING_SHIFT = 2.0  # This moves a waiting agent's features, so that any critic can tell it waits.
-
-
-class ActorCritic(PolicyNet):
-    """Holds the published weights: the policy, plus the critic and normalisers for `--from`."""
-
-    def __init__(self, config: PpoConfig, critic: Critic) -> None:
-        super().__init__(config)
-        self.critic = critic
-        self.states = RunningMeanStd(config.spec.state)
-        self.rewards = RunningMeanStd(1, memory=_REWARD_MEMORY, min_relative_std=_MIN_STD)
-        self.values = RunningMeanStd(1, memory=_VALUE_MEMORY, min_std=_MIN_STD)
-
-    def policy_parameters(self) -> dict[str, Tensor]:
-        return {name: p for name, p in self.named_parameters() if not name.startswith("critic.")}
-
-    def hidden_matrices(self) -> set[str]:
-        """Returns the names of the weights that Muon suits."""
-        names = set()
-        for name, layer in self.named_modules():
-            if isinstance(layer, nn.Linear):
-                hidden = min(layer.weight.shape) >= _MIN_MUON_SIZE
-            else:
-                hidden = isinstance(layer, Dense) and bool(_HIDDEN.intersection(name.split(".")))
-            names |= {f"{name}.weight"} if hidden else set()
-        return names
 
 
 class PpoTrainer:
@@ -112,13 +81,12 @@ class PpoTrainer:
         ppo, net, rate = self._config.ppo, self.net, self.learning_rate(progress)
         policy_batch, samples, targets, mask = self.prepare(batch, rewards)
         entropy_weight = ppo.entropy * linear_decay(progress, ppo.final_entropy_share)
-        minibatches = max(1, round(batch.trainable.any(2).sum() / ppo.minibatch_steps))
-        steps, chunks = self._steps(rate), self._chunks(batch)
-        if chunks:
-            minibatches = min(minibatches, chunks[0].shape[1])
+        steps, minibatches = self._steps(rate), PolicyMinibatches(self._config, batch)
         for _ in range(ppo.epochs):
-            order = self._policy_order(len(policy_batch.actions), chunks, minibatches)
-            orders = order, self._shuffle(len(samples), minibatches)
+            orders = (
+                minibatches.epoch(self._shuffler),
+                self._shuffle(len(samples), minibatches.count),
+            )
             for (policy_rows, starts), critic_rows in zip(*orders, strict=True):
                 errors = net.critic.loss(samples.index_select(0, critic_rows), targets[critic_rows])
                 value = (errors * mask[critic_rows]).sum() / mask[critic_rows].sum()
@@ -190,9 +158,8 @@ class PpoTrainer:
             subset = indices[self._shuffle(len(indices), 1 + len(indices) // _NORMALISER_ROWS)[0]]
             net.update_normaliser(select(rows, subset))
             net.states.update(select(state, subset * state.shape[2] // rows.shape[2]))
-            for encoder in net.modules() if pixels is not None else ():
-                if isinstance(encoder, Encoder):
-                    encoder.update_normalisers(pixels.flatten(0, 2), subset)
+            if pixels is not None:
+                net.update_image_normalisers(pixels.flatten(0, 2), subset)
         if settings.normalise_rewards:
             net.rewards.update(select(rewards, valued_indices)[:, None])
             rewards = rewards * net.rewards.scale[0]
@@ -264,28 +231,5 @@ class PpoTrainer:
             values[chunk] = self.net.critic(samples.index_select(0, chunk))
         return values
 
-    def _chunks(self, batch: RolloutBatch) -> list[Tensor]:
-        """Returns the results of `chunked` on the device, or nothing without `net.memory`."""
-        policy, rollout = self.net.policy, batch.rollout
-        if not policy.memory_width:
-            return []
-        others = policy.pixels.split(rollout.rows[:-1], NUMPY)[1]
-        end = others.shape[-1] - policy.tag_width
-        fresh = ~others[..., end - policy.memory_width : end].any(-1)
-        arrays = chunked(rollout.acting, batch.trainable, fresh, self._config.ppo.chunk_steps)
-        return [*map(self.to_device, arrays)]
-
-    def _policy_order(
-        self, count: int, chunks: list[Tensor], parts: int
-    ) -> list[tuple[Tensor, Tensor | None]]:
-        """Returns each minibatch's rows and, if they are chunks, where their sequences start."""
-        if not chunks:
-            return [(rows, None) for rows in self._shuffle(count, parts)]
-        rows, starts = chunks
-        order = self._shuffle(rows.shape[1], parts)
-        return [(rows[:, part].flatten(), starts[:, part, None]) for part in order]
-
     def _shuffle(self, count: int, parts: int) -> Sequence[Tensor]:
-        """Splits a random permutation of `range(count)` into parts of nearly equal size."""
-        order = torch.randperm(count, generator=self._shuffler)
-        return order.to(self._config.device).tensor_split(parts)
+        return shuffled(count, parts, self._shuffler, self._config.device)

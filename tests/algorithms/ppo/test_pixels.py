@@ -19,6 +19,7 @@ from volley.algorithms.ppo.update import PpoTrainer
 from volley.envs.adapters.images import image_of
 from volley.envs.episodes import run_episodes
 from volley.errors import BadInput
+from volley.inference.backends.cpu import BACKENDS
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,8 @@ def test_numpy_torch_and_onnx_agree(arguments, settings, tmp_path, command):
     model, weights = PolicyModel(run.config()), run.load_weights(1)["policy"]
     for rows in model.examples(1), model.examples(5):
         expected = model.module(weights)(torch.tensor(rows))
-        np.testing.assert_allclose(model.native(weights)(rows), expected, atol=1e-4)
+        for name in "native", "onnx":
+            np.testing.assert_allclose(BACKENDS[name](model, weights)(rows), expected, atol=1e-4)
     assert command("export", run, "--format", "onnx", "--out", run / "policy.onnx")[0] == 0
     session, env = onnxruntime.InferenceSession(run / "policy.onnx"), Dot(**arguments)
     seen = env.reset(seed=0)[0]

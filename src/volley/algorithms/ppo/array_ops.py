@@ -25,6 +25,7 @@ class ArrayOps:
         gather: Takes a matrix and a matrix of indices, and gathers along the first axis.
         contiguous: Returns an array in C order.
         cast: Converts an array to a type of `xp`, with no copy if it has that type.
+        from_bytes: Reads each four uint8 along the last axis as a float32.
         cut: Splits a matrix in two before a column.
         sigmoid: Applies the logistic function.
         convolve: Takes images `[row, height, width, channel]`, a weight `[size * size * channel,
@@ -37,6 +38,7 @@ class ArrayOps:
     gather: Callable[[Any, Any], Any]
     contiguous: Callable[[Any], Any]
     cast: Callable[[Any, Any], Any]
+    from_bytes: Callable[[Any], Any]
     cut: Callable[[Any, int], Any]
     sigmoid: Callable[[Any], Any]
     convolve: Callable[[Any, Any, Any, int, int], Any]
@@ -61,6 +63,7 @@ NUMPY = ArrayOps(
     gather=lambda x, indices: x.take(indices * x.shape[1] + np.arange(x.shape[1])),
     contiguous=np.ascontiguousarray,
     cast=np.asarray,
+    from_bytes=lambda x: x.copy().view(np.float32),
     cut=lambda x, column: (x[:, :column], x[:, column:]),
     sigmoid=lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
     convolve=_convolve,

@@ -15,6 +15,18 @@ def _convolve(images: Tensor, weight: Tensor, bias: Tensor, size: int, stride: i
     return outputs.permute(0, 2, 3, 1)
 
 
+def _from_bytes(data: Tensor) -> Tensor:
+    if not torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+        return data.clone(memory_format=torch.contiguous_format).view(torch.float32)
+    # ONNX cannot reinterpret bytes, so a traced net decodes the little-endian fields itself.
+    low, middle, high, top = (data[:, byte::4].float() for byte in range(4))
+    negative, odd = (top >= 128).float(), (high >= 128).float()
+    exponent = 2 * (top - 128 * negative) + odd
+    fraction = (low + 256 * middle + 65536 * (high - 128 * odd)) / 2**23
+    numbers: Tensor = (fraction + (exponent > 0)) * 2 ** (exponent.clamp(min=1) - 127)
+    return numbers * (1 - 2 * negative)
+
+
 TORCH = ArrayOps(
     torch,
     linear=lambda rows, weight, bias: torch.addmm(bias, rows, weight),
@@ -22,6 +34,7 @@ TORCH = ArrayOps(
     gather=lambda x, indices: x.gather(0, indices),
     contiguous=Tensor.contiguous,
     cast=lambda x, dtype: x.to(dtype),
+    from_bytes=_from_bytes,
     cut=lambda x, column: x.split([column, x.shape[1] - column], 1),
     sigmoid=torch.sigmoid,
     convolve=_convolve,

@@ -81,7 +81,8 @@ class PolicyNet(nn.Module):
             raise changed_module(self.encoder.name, error) from None
 
     def forward(self, rows: Tensor) -> Tensor:
-        return self.from_parts(*self.policy.pixels.split(rows, TORCH))
+        pixels, others = self.policy.pixels.split(rows, TORCH)
+        return self.from_parts(pixels, others.to(self.observations.mean.dtype))
 
     def from_parts(self, pixels: Tensor | None, others: Tensor) -> Tensor:
         """Does what `forward` does, for rows that are split into pixels and other numbers."""

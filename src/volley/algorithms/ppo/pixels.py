@@ -100,8 +100,7 @@ class Pixels:
         pixels, others = rows[..., :size], rows[..., size:]
         if self.dtype == "float32" or rows.shape[-1] == size:
             return pixels, ops.cast(others, ops.xp.float32)
-        # The copy aligns the bytes. A slice of one row would count as contiguous where it lies.
-        return pixels, ops.contiguous(ops.xp.concatenate([others])).view(ops.xp.float32)
+        return pixels, ops.from_bytes(others)
 
     def channels_last(self, pixels: Any) -> list[Any]:
         """Returns each image of `[row, pixel]` as `[row, height, width, channel]`."""

@@ -90,8 +90,7 @@ def next_rollout(group, config, weights, version=1):
     return group.collect()
 
 
-def learned(config, updates):
-    """Returns the policy after that many updates."""
+def learner_after(config, updates):
     learner = MappoLearner(config)
     with closing(make_collector(config, 0)) as group:
         for version in range(1, updates + 1):
@@ -99,4 +98,9 @@ def learned(config, updates):
             weights = learner.weights()["policy"]
             learner.add_experience(next_rollout(group, config, weights, version), 0)
             learner.train_step(version / updates)
-    return TrainedPolicy(config, learner.weights()["policy"])
+    return learner
+
+
+def learned(config, updates):
+    """Returns the policy after that many updates."""
+    return TrainedPolicy(config, learner_after(config, updates).weights()["policy"])

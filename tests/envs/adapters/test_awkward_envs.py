@@ -1,7 +1,5 @@
 """Envs that do something unusual give the right result, in training and in evaluation."""
 
-from contextlib import closing
-
 import gymnasium
 import numpy as np
 import onnxruntime
@@ -10,10 +8,8 @@ import pytest
 import awkward_envs
 import volley
 from harness import config_of
-from toy_envs import rollout_from
+from net_envs import learner_after
 from user_envs import make, step, untrained_run
-from volley.algorithms.mappo.actor import make_collector
-from volley.algorithms.mappo.learner import MappoLearner
 from volley.algorithms.ppo.trained import TrainedPolicy
 from volley.envs import catalog, episodes, render
 from volley.envs.adapters.python_envs import first_allowed_actions
@@ -34,13 +30,7 @@ def learn(name, arguments, updates, settings=None):
     given = {f"env.arguments.{key}": value for key, value in arguments.items()}
     given |= {"env.name": f"awkward_envs:{name}"} | QUICK | (settings or {})
     config = config_of(given, "custom")
-    learner = MappoLearner(config)
-    with closing(make_collector(config, 0)) as group:
-        for version in range(1, updates + 1):
-            learner.on_published(version, 0)
-            weights = learner.weights()["policy"]
-            learner.add_experience(rollout_from(group, config, weights, version), 0)
-            learner.train_step(version / updates)
+    learner = learner_after(config, updates)
     policy = TrainedPolicy(config, learner.weights()["policy"])
     played = episodes.run_episodes(config.env_at(1), policy, range(60))
     return learner.statistics(), played

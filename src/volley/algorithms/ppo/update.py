@@ -203,7 +203,7 @@ class PpoTrainer:
         """Returns what takes one update's gradient steps. On a GPU, none makes the host wait."""
         kl_stop, device, optimizer = self._config.ppo.kl_stop, self._config.device, self.optimizer
         if device == "cpu":
-            return HostSteps(partial(self.optimizer_step, rate=rate), kl_stop)
+            return HostSteps(lambda loss: self.optimizer_step(loss, rate), kl_stop)
         device_rate, optimizer.last_rate = torch.full((), rate, device=device), rate
 
         def step(loss: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """Runs the PPO update: epochs of minibatch gradient steps on the policy and the critic."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -9,14 +8,16 @@ import torch
 from torch import Tensor
 
 from volley.algorithms.ppo.actions import ActionDistribution
+from volley.algorithms.ppo.actor_critic import ActorCritic
+from volley.algorithms.ppo.array_ops import NORMALISED_CLIP
 from volley.algorithms.ppo.config import PpoConfig
 from volley.algorithms.ppo.critics import Critic, make_critic
 from volley.algorithms.ppo.gae import advantages
+from volley.algorithms.ppo.layers import TORCH, initialise
 from volley.algorithms.ppo.loss import PolicyBatch, ppo_loss
-from volley.algorithms.ppo.networks import PolicyNet, initialise
-from volley.algorithms.ppo.policy import NORMALISED_CLIP
+from volley.algorithms.ppo.minibatches import PolicyMinibatches, shuffled
 from volley.algorithms.ppo.rollout_buffer import RolloutBatch
-from volley.algorithms.ppo.running_mean_std import RunningMeanStd
+from volley.algorithms.ppo.steps import DeviceSteps, HostSteps
 from volley.envs.vector import ABSENT, WAITING
 from volley.plugin import Array, Tensors
 from volley.plugin.torch_state import load_arrays, to_arrays
@@ -26,26 +27,11 @@ from volley.training.schedules import linear_decay
 AuxLoss = Callable[[PolicyBatch], Mapping[str, Tensor]]
 """Takes a minibatch, and returns named scalar losses that are added to PPO's with a weight of 1."""
 
-_REWARD_MEMORY, _VALUE_MEMORY = 1000, 100  # Their normalisers remember this many batches.
 _NORMALISER_ROWS = 4096  # This many rows of a batch are enough for the observation statistics.
 _VALUE_CHUNK = 2048  # Values are computed this many samples at a time, to stay in the cache.
+_VALUE_CHUNK_PIXELS = 1 << 21  # With images, a chunk also has at most about so many pixel values.
 _MIN_LOG_STD = -5.0
-_MIN_STD = 0.01  # of the rewards as a share of their mean, and of the values
 _WAITING_SHIFT = 2.0  # This moves a waiting agent's features, so that any critic can tell it waits.
-
-
-class ActorCritic(PolicyNet):
-    """Holds the published weights: the policy, plus the critic and normalisers for `--from`."""
-
-    def __init__(self, config: PpoConfig, critic: Critic) -> None:
-        super().__init__(config)
-        self.critic = critic
-        self.states = RunningMeanStd(config.spec.state)
-        self.rewards = RunningMeanStd(1, memory=_REWARD_MEMORY, min_relative_std=_MIN_STD)
-        self.values = RunningMeanStd(1, memory=_VALUE_MEMORY, min_std=_MIN_STD)
-
-    def policy_parameters(self) -> dict[str, Tensor]:
-        return {name: p for name, p in self.named_parameters() if not name.startswith("critic.")}
 
 
 class PpoTrainer:
@@ -65,10 +51,10 @@ class PpoTrainer:
         net.start_within_bounds()
         net.to(config.device)
         self._shuffler = torch.Generator().manual_seed(config.seed)
-        muon = config.ppo.optimizer == "muon"
+        muon = net.hidden_matrices() if config.ppo.optimizer == "muon" else set()
         self.optimizer = NetOptimizer(
             net,
-            uses_muon=lambda name, _: muon and "trunk" in name and name.endswith("weight"),
+            uses_muon=lambda name, _: name in muon,
             make_adam=partial(torch.optim.Adam, eps=1e-6, fused=True),
             gradient_limit=config.ppo.gradient_limit,
             advice="resume with a lower ppo.learning_rate, or check the size of the rewards.",
@@ -95,28 +81,28 @@ class PpoTrainer:
         ppo, net, rate = self._config.ppo, self.net, self.learning_rate(progress)
         policy_batch, samples, targets, mask = self.prepare(batch, rewards)
         entropy_weight = ppo.entropy * linear_decay(progress, ppo.final_entropy_share)
-        minibatches = max(1, round(batch.trainable.any(2).sum() / ppo.minibatch_steps))
-        history: dict[str, list[Tensor]] = defaultdict(list)
-        stopped = False
+        steps, minibatches = self._steps(rate), PolicyMinibatches(self._config, batch)
         for _ in range(ppo.epochs):
-            orders = [self._shuffle(len(x), minibatches) for x in (policy_batch.actions, samples)]
-            for policy_rows, critic_rows in zip(*orders, strict=True):
+            orders = (
+                minibatches.epoch(self._shuffler),
+                self._shuffle(len(samples), minibatches.count),
+            )
+            for (policy_rows, starts), critic_rows in zip(*orders, strict=True):
                 errors = net.critic.loss(samples.index_select(0, critic_rows), targets[critic_rows])
-                total = (errors * mask[critic_rows]).sum() / mask[critic_rows].sum()
-                losses = {"value": total}
-                if not stopped:
+                value = (errors * mask[critic_rows]).sum() / mask[critic_rows].sum()
+                losses, terms = {"value": value}, []
+                if not steps.stopped:
                     minibatch = policy_batch.select(policy_rows)
-                    outputs = net.outputs(minibatch.features)
+                    outputs = net.outputs(minibatch.features, starts)
                     losses |= ppo_loss(self.distribution, outputs, minibatch, ppo.clip)
-                    stopped = losses["kl"].item() > ppo.kl_stop
-                if not stopped:
+                    steps.observe_kl(losses["kl"])
+                if not steps.stopped:
                     aux = {name: loss for f in aux_losses for name, loss in f(minibatch).items()}
-                    total = total + losses["policy"] - entropy_weight * losses["entropy"]
-                    total, losses = sum(aux.values(), total), losses | aux
-                if self.optimizer_step(total, rate):
-                    for name, loss in losses.items():
-                        history[name].append(loss.detach())
-        return {name: torch.stack(values).mean().item() for name, values in history.items()}
+                    terms = [losses["policy"], -entropy_weight * losses["entropy"], *aux.values()]
+                    losses |= aux
+                steps.take(value, terms, losses)
+            steps.end_epoch()
+        return steps.means()
 
     def learning_rate(self, progress: float) -> float:
         ppo = self._config.ppo
@@ -126,13 +112,9 @@ class PpoTrainer:
         """Takes one gradient step on `loss`, or returns False if the gradient is not finite."""
         self.net.zero_grad()
         loss.backward()
-        if not self.optimizer.step(rate):
-            return False
-        # Actions are clipped, so the entropy bonus could raise the noise for ever at no cost.
-        if self.distribution.continuous.size:
-            initial = math.log(self._config.net.initial_noise)
-            self.net.log_noise.data.clamp_(min(initial, _MIN_LOG_STD), max(initial, 0))
-        return True
+        finite = self.optimizer.step(rate)
+        self._limit_noise()
+        return finite
 
     def weights(self) -> Tensors:
         return to_arrays(self.net)
@@ -145,7 +127,7 @@ class PpoTrainer:
         return tensors
 
     def load_state_dict(self, tensors: Tensors) -> None:
-        load_arrays(self.net, "net.", tensors)
+        self.net.load_weights(tensors, "net.")
         self._shuffler.set_state(torch.tensor(tensors["shuffler"]))
         for index, optimizer in enumerate(self.optimizer.optimizers):
             load_arrays(optimizer, f"optimizer{index}.", tensors)
@@ -162,6 +144,7 @@ class PpoTrainer:
         """
         net, settings, ppo, rollout = self.net, self._config.net, self._config.ppo, batch.rollout
         rows, state, status = map(self.to_device, (rollout.rows, rollout.state, rollout.status))
+        pixels, rows = net.policy.pixels.split(rows, TORCH)
         trainable, rewards = self.to_device(batch.trainable), self.to_device(reward)
         # The critic also learns where an agent waits, since a rollout may end there.
         waiting = status == WAITING
@@ -175,6 +158,8 @@ class PpoTrainer:
             subset = indices[self._shuffle(len(indices), 1 + len(indices) // _NORMALISER_ROWS)[0]]
             net.update_normaliser(select(rows, subset))
             net.states.update(select(state, subset * state.shape[2] // rows.shape[2]))
+            if pixels is not None:
+                net.update_image_normalisers(pixels.flatten(0, 2), subset)
         if settings.normalise_rewards:
             net.rewards.update(select(rewards, valued_indices)[:, None])
             rewards = rewards * net.rewards.scale[0]
@@ -183,6 +168,8 @@ class PpoTrainer:
         state = net.states.normalise(state).clamp_(-NORMALISED_CLIP, NORMALISED_CLIP)
         seen = features + _WAITING_SHIFT * waiting[..., None] if waiting.any() else features
         samples = net.critic.samples(*(t.flatten(0, 1) for t in (seen, state, present)))
+        if pixels is not None:
+            samples = net.policy.pixels.join(pixels.reshape(len(samples), -1), samples, TORCH)
         values = net.values.denormalise(self._values(samples, present)).view_as(status)
         gae = advantages(rewards, values, status, gamma=ppo.gamma, lam=ppo.gae_lambda)
         returns, gae = gae + values[:-1], select(gae)
@@ -195,7 +182,9 @@ class PpoTrainer:
         if rollout.masks.size:
             masks &= select(self.to_device(rollout.masks))
         policy_batch = PolicyBatch(
-            features=features,
+            features=policy.pixels.join(
+                None if pixels is None else select(pixels), features, TORCH
+            ),
             masks=masks,
             continuous=self.to_device(dist.continuous)[types],
             actions=select(self.to_device(rollout.actions)),
@@ -210,15 +199,37 @@ class PpoTrainer:
     def to_device(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self._config.device)
 
+    def _steps(self, rate: float) -> HostSteps | DeviceSteps:
+        """Returns what takes one update's gradient steps. On a GPU, none makes the host wait."""
+        kl_stop, device, optimizer = self._config.ppo.kl_stop, self._config.device, self.optimizer
+        if device == "cpu":
+            return HostSteps(lambda loss: self.optimizer_step(loss, rate), kl_stop)
+        device_rate, optimizer.last_rate = torch.full((), rate, device=device), rate
+
+        def step(loss: Tensor) -> Tensor:
+            self.net.zero_grad()
+            loss.backward()
+            skipped = optimizer.step_on_device(device_rate)
+            self._limit_noise()
+            return skipped
+
+        return DeviceSteps(step, kl_stop, optimizer, self.net.policy_parameters().values())
+
+    def _limit_noise(self) -> None:
+        # Actions are clipped, so the entropy bonus could raise the noise for ever at no cost.
+        if self.distribution.continuous.size:
+            initial = math.log(self._config.net.initial_noise)
+            self.net.log_noise.data.clamp_(min(initial, _MIN_LOG_STD), max(initial, 0))
+
     def _values(self, samples: Tensor, present: Tensor) -> Tensor:
         """Runs the critic on the samples in which an agent is present, and gives the others 0."""
         present = present.view(len(samples), -1)
-        values = samples.new_zeros(present.shape)
-        for chunk in present.any(1).nonzero()[:, 0].split(_VALUE_CHUNK):
+        values = samples.new_zeros(present.shape, dtype=torch.float32)
+        pixels = self.net.policy.pixels.size * present.shape[1]
+        size = min(_VALUE_CHUNK, 1 + _VALUE_CHUNK_PIXELS // max(1, pixels))
+        for chunk in present.any(1).nonzero()[:, 0].split(size):
             values[chunk] = self.net.critic(samples.index_select(0, chunk))
         return values
 
     def _shuffle(self, count: int, parts: int) -> Sequence[Tensor]:
-        """Splits a random permutation of `range(count)` into parts of nearly equal size."""
-        order = torch.randperm(count, generator=self._shuffler)
-        return order.to(self._config.device).tensor_split(parts)
+        return shuffled(count, parts, self._shuffler, self._config.device)

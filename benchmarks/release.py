@@ -46,7 +46,17 @@ def next_status(run: Path) -> dict[str, float]:
 def measure(volley: Path, seconds: float) -> Rates:
     with tempfile.TemporaryDirectory() as folder:
         run = Path(folder, "run")
-        command = [volley, "train", "amazons8", "--run", run, "--device", "cpu", "--minutes", "30"]
+        command: list[str | Path] = [
+            volley,
+            "train",
+            "amazons8",
+            "--run",
+            run,
+            "--device",
+            "cpu",
+            "--minutes",
+            "30",
+        ]
         command += ["--set", "rating.share=0", "--set", f"train.batch_size={_BATCH_SIZE}"]
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:

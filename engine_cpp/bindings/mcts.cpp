@@ -187,9 +187,9 @@ void bind_mcts(py::module_& engine) {
       .def(py::init<int, int, float, float, float, bool, int>(), py::kw_only(), "simulations"_a,
            "candidates"_a, "q_scale"_a, "puct"_a, "fpu"_a, "reuse_tree"_a, "endgame_effort"_a);
   py::class_<SelfPlaySettings>(engine, "SelfPlaySettings")
-      .def(py::init<float, int, int, float, int, float, float>(), py::kw_only(), "full_share"_a,
+      .def(py::init<float, int, int, float, int, float>(), py::kw_only(), "full_share"_a,
            "fast_simulations"_a, "random_moves"_a, "lookahead"_a, "varied_moves"_a,
-           "opening_temperature"_a, "decided_share"_a);
+           "opening_temperature"_a);
   py::class_<TimedSettings>(engine, "TimedSettings")
       .def(py::init<>())
       .def_readwrite("puct", &TimedSettings::puct)

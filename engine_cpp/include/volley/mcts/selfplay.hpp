@@ -19,8 +19,6 @@ struct SelfPlaySettings {
   // A trained net is so sure of its opening that, at a temperature of 1, it would play only that.
   int varied_moves = 0;
   float opening_temperature = 1;
-  // While the last search found the game as good as decided, `full_share` is multiplied by this.
-  float decided_share = 1;
 };
 
 template <class Game>
@@ -93,8 +91,6 @@ class SelfPlay {
   }
 
  private:
-  static constexpr float kDecidedValue = 0.85f;
-
   using State = typename Game::State;
   using Action = typename Game::Action;
 
@@ -110,7 +106,7 @@ class SelfPlay {
     State state;
     Tree<Game> tree;
     GumbelRoot<Game> root;
-    bool full = true, decided = false;
+    bool full = true;
     int moves = 0;  // This counts whole moves.
     int leaves[kMaxLeaves], waiting = 0;
     int random_actions = 0;
@@ -127,10 +123,6 @@ class SelfPlay {
       simulations += slot.full ? search_.simulations : settings_.fast_simulations;
       if (slot.full) record_search(slot);
       const int action = slot.root.best_action(slot.tree, search_);
-      for (const auto& edge : slot.tree.edges(slot.tree.root())) {
-        if (int(edge.action) != action || slot.tree.visits(edge) == 0) continue;
-        slot.decided = std::abs(slot.tree.q(slot.tree.root(), edge)) > kDecidedValue;
-      }
       if (const auto outcome = play_and_record(slot, action)) {
         finish_game(slot, *outcome);
         if (live_games_ > target_games_) {
@@ -158,7 +150,6 @@ class SelfPlay {
 
   void start_game(GameSlot& slot) {
     while (!play_random_opening(slot)) continue;
-    slot.decided = false;
     slot.searches.clear();
     slot.policies.clear();
     slot.tree.reset(slot.state);
@@ -178,8 +169,7 @@ class SelfPlay {
   }
 
   void begin_search(GameSlot& slot) {
-    slot.full =
-        rng_.uniform() < settings_.full_share * (slot.decided ? settings_.decided_share : 1);
+    slot.full = rng_.uniform() < settings_.full_share;
     // Scaling the Gumbel noise samples from the policy at that temperature.
     const float noise =
         slot.moves < settings_.varied_moves ? settings_.opening_temperature : float(slot.full);

@@ -58,7 +58,6 @@ class SearchConfig(ConfigSection):
     puct: float = Field(default=0.4, gt=0, le=100)
     reuse_tree: bool = True
     full_share: float = Field(default=0.4, gt=0, le=1)
-    decided_share: float = Field(default=1.0, gt=0, le=1)
     fast_simulations: int = Field(default=4, ge=2, le=20_000)
     random_moves: int = Field(default=2, ge=0, le=50)
     varied_moves: int = Field(default=2, ge=0, le=100)

@@ -37,7 +37,6 @@ def self_play_settings(config: Config, search: SearchConfig) -> tuple[Any, Any]:
         random_moves=search.random_moves,
         varied_moves=search.varied_moves,
         opening_temperature=search.opening_temperature,
-        decided_share=search.decided_share,
         lookahead=config.train.lookahead,
     )
     return search_settings(config, search.simulations, search), games

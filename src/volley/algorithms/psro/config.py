@@ -4,9 +4,8 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
-from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from volley import extras
 from volley.algorithms.ppo.config import NetConfig, PpoConfig, TrainingConfig
@@ -96,7 +95,6 @@ class PsroConfig(RunConfig):
     game: str
     game_source: str = ""  # A copy of a user's game, so that actors and later starts need no file.
     game_folder: str = ""  # Where the module of a PettingZoo env is looked for first.
-    key_sent_to: list[str] = Field(default_factory=list)  # The key's variable, and its host.
     oracle: Literal["search", "llm", "ppo"] = "search"
     loop: LoopConfig = LoopConfig()
     selection: SelectionConfig = SelectionConfig()
@@ -105,6 +103,13 @@ class PsroConfig(RunConfig):
     ppo: PpoOracleConfig = PpoOracleConfig()
     sandbox: SandboxConfig = SandboxConfig()
     spec: EnvSpec = EnvSpec()
+    key_sent_to: list[str] = Field(default=[], validate_default=True)  # A variable, and its host.
+
+    @field_validator("key_sent_to")
+    @classmethod
+    def _note_key_destination(cls, recorded: list[str], info: ValidationInfo) -> list[str]:
+        """Takes it from the `llm` settings if the run has no record of it."""
+        return recorded or info.data.get("llm", LlmConfig()).key_destination()
 
     @model_validator(mode="after")
     def _check_llm(self) -> Self:
@@ -135,7 +140,7 @@ class PsroConfig(RunConfig):
                 f"run the game {self.game!r}, whose Python source is game_source in run.json "
                 f"(SHA-256 {digest})"
             )
-        if self._imports_env():
+        if self._imports_env() or self.game_folder:
             code.append(f"import the env {self.game!r}, from {self.game_folder!r}")
         if self.llm.url or self.llm.key_source():
             variable = self.llm.key_variable or self.llm.key_source()
@@ -162,15 +167,15 @@ class PsroConfig(RunConfig):
 
     def _key_destination(self) -> list[str]:
         """Returns the key's variable and host. A resumed run may not move a key to another host."""
-        variable, host = self.llm.key_source(), urlsplit(self.llm.url).hostname
-        if not (self.llm.key_variable and variable == self.llm.key_variable and host):
-            return []
+        if not (destination := self.llm.key_destination()):
+            return [] if self.llm.url else self.key_sent_to
+        variable, host = destination
         if self.key_sent_to[:1] == [variable] and self.key_sent_to[1:] != [host]:
             raise BadInput(
                 f"The key in {variable} was given for {self.key_sent_to[-1]}, and llm.url is now "
                 f'on {host}. Set llm.key_variable to another variable, or to "" for none.'
             )
-        return [variable, host]
+        return destination
 
     def completed(self, folder: Path | None) -> Self:
         """Loads the game, to check it and to find the shapes of a net that plays it."""

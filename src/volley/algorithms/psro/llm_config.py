@@ -52,10 +52,20 @@ class LlmConfig(ConfigSection):
     @classmethod
     def _check_template(cls, text: str) -> str:
         template, names = Template(text), ", ".join(f"${name}" for name in _PROMPT_PARTS)
-        used = set(template.get_identifiers())
-        if text and not (template.is_valid() and used and used <= set(_PROMPT_PARTS)):
-            raise ValueError(f"it is the prompt's text, with some of {names}, and $$ for a $")
+        advice = f"It is the prompt's text, with some of {names}, and $$ for a $"
+        for found in template.pattern.finditer(text):
+            if not found["escaped"] and (found["named"] or found["braced"]) not in _PROMPT_PARTS:
+                line = text.count("\n", 0, found.start()) + 1
+                raise ValueError(f"{found[0]} in its line {line} is not a placeholder. {advice}")
+        if text and not template.get_identifiers():
+            raise ValueError(f"it has no placeholder. {advice}")
         return text
+
+    def key_destination(self) -> list[str]:
+        """Returns the user's own variable and the host that gets its key, if both are set."""
+        host = urlsplit(self.url).hostname
+        own = self.key_variable and self.key_variable == self.key_source()
+        return [self.key_variable, host] if own and host else []
 
     def key_source(self) -> str:
         """Returns the environment variable whose key is meant for `url`, if there is one.

@@ -66,8 +66,8 @@ def play_round(population: Population, oracle: Oracle) -> Work[float | None]:
         passed = [c for c in screened if c.proposal.side == side and not c.report.audit.barred]
         survivors = _survivors(population, passed, known[side], baselines[side])
         newcomers.append([_add_member(population, candidate) for candidate in survivors])
-        if passed and not survivors:  # They all repeat members, so nothing was gained.
-            best_gains.append(0.0)
+        if passed and not survivors:
+            best_gains.append(_gain_of_copies(population, side, passed))
     yield from _estimate_payoffs(population)
 
     dropped = set[str]()
@@ -83,6 +83,19 @@ def play_round(population: Population, oracle: Oracle) -> Work[float | None]:
     population.remove(dropped)
     _solve_and_prune(population)
     return population.end_round(best_gains)
+
+
+def _gain_of_copies(population: Population, side: int, copies: Sequence[Candidate]) -> float:
+    """Returns the best gain on the mixture among the members that these candidates repeat."""
+    known, scores = _policies(population, population.members_of(side)), population.scores(side)[0]
+    sources, behaviours = [source for source, _ in known], [probs for _, probs in known]
+    repeated = [
+        sources.index(each.proposal.source)
+        if each.proposal.source in sources
+        else selection.behaviour_distances(each.behaviour, behaviours).argmin()
+        for each in copies
+    ]
+    return float(scores[repeated].max() - population.weights(side) @ scores)
 
 
 def admit(population: Population, proposal: Proposal) -> Work[Member | Audit]:

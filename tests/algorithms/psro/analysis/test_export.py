@@ -65,6 +65,24 @@ def test_the_export_keeps_the_history_of_its_match(tmp_path):
     assert actions == ["pass", "high", "high"]
 
 
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_a_program_with_a_history_of_its_own_sees_only_the_games_fields(tmp_path):
+    source = "history = []\ndef act(obs):\n    return 'low' if len(obs) == 3 else 'pass'\n"
+    exec(checked_export(only(auction(tmp_path), source)), names := {})
+    assert names["Policy"]().act({"prizes": [0] * 3, "theirs": "low"}) == "low"
+
+
+@pytest.mark.usefixtures("no_sandbox")
+def test_the_check_runs_no_code_outside_the_sandbox_when_two_policies_share_a_name(tmp_path):
+    marker = tmp_path / "ran"
+    population = only(auction(tmp_path), f"open({str(marker)!r}, 'w').close()\n{FIRST_LEGAL}")
+    for member in population.members:
+        member.name, member.weight = "p0", 0.5
+    with pytest.raises(Failure):
+        checked_export(population)
+    assert not marker.exists()
+
+
 def test_an_export_that_would_decide_differently_is_not_written(
     command, run, tmp_path, monkeypatch
 ):

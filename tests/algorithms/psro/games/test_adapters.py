@@ -64,6 +64,11 @@ def test_a_pettingzoo_env_sums_its_rewards_and_must_be_trusted(tmp_path, monkeyp
     assert "penny_envs:Pennies" in config.user_code()[0]
 
 
+def test_a_run_that_names_a_folder_to_import_from_must_be_trusted_whatever_its_game():
+    config = config_of({"game": "kuhn"}, "psro").model_copy(update={"game_folder": "theirs"})
+    assert "theirs" in config.user_code()[0]
+
+
 @pytest.mark.parametrize(
     ("game", "message"),
     [

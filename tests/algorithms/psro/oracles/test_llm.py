@@ -1,5 +1,6 @@
 """A scripted endpoint tests the oracle's bookkeeping. It says nothing about any model."""
 
+import json
 import shutil
 
 import pytest
@@ -73,8 +74,17 @@ def test_the_budget_stops_the_run_and_a_resumed_one_pays_for_nothing_twice(
     assert load_population(run).record.valid == {"language model scripted": 5}
 
 
-def test_a_resumed_run_does_not_take_its_key_to_another_host(endpoint, settings, tmp_path):
-    trained(tmp_path / "run", settings | {"llm.budget_tokens": 1})
+@pytest.mark.parametrize("meanwhile", ["nothing", "no record", "no address"])
+def test_a_resumed_run_does_not_take_its_key_to_another_host(
+    endpoint, settings, tmp_path, meanwhile
+):
+    run = trained(tmp_path / "run", settings | {"llm.budget_tokens": 1})
+    if meanwhile == "no record":  # An earlier release kept none.
+        manifest = json.loads((run / "run.json").read_text())
+        del manifest["config"]["key_sent_to"]
+        (run / "run.json").write_text(json.dumps(manifest))
+    if meanwhile == "no address":
+        trained(run.path, KUHN | {"oracle": "search", "llm.url": "", "loop.rounds": 1})
     elsewhere = {"llm.url": endpoint.url.replace("127.0.0.1", "localhost")}
     with pytest.raises(BadInput, match=r"MOCK_KEY was given for 127\.0\.0\.1"):
         trained(tmp_path / "run", KUHN | elsewhere)
@@ -92,6 +102,23 @@ def test_attempts_that_time_out_use_up_the_budget_for_good(endpoint, play_round)
 def test_a_request_waits_for_the_budget_that_others_have_reserved(endpoint, play_round):
     _, oracle = play_round(refinement="zero-shot", tries=3, parallel=3, budget_tokens=5000)
     assert oracle.statistics() == {"tokens": 3000}
+
+
+def test_requests_that_wait_for_the_budget_are_not_sent_after_a_failure(endpoint, play_round):
+    endpoint.script.append((401, {}, {}))
+    with pytest.raises(Halt, match="answered 401"):
+        play_round(refinement="zero-shot", tries=3, parallel=3, budget_tokens=5000)
+    assert len(endpoint.asked) == 1
+
+
+def test_a_response_that_repeats_a_member_reports_that_members_gain(endpoint, play_round):
+    population, _ = with_policies(config_of(KUHN, "psro-leduc"), RAISE_KINGS, PASSIVE)
+    for member, weight in zip(population.members, [1, 0, 0], strict=True):
+        member.weight = weight
+    endpoint.script.append(completion(PASSIVE))
+    play_round(population, refinement="zero-shot")
+    # It loses its ante to any bet, which uniform play makes half of the time. Showdowns are even.
+    assert population.record.rounds[-1].gain == pytest.approx(-0.5)
 
 
 def test_replies_that_are_all_reasoning_stop_the_run_until_the_limit_is_raised(

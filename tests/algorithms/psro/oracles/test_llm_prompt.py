@@ -42,7 +42,14 @@ def test_a_users_template_replaces_the_prompt_and_still_gets_the_feedback():
     assert text == "Win $5. Play in this style: $rules\n\nIt lost."
 
 
-@pytest.mark.parametrize("template", ["$rulez", "$rules cost $5", "prompt.txt"])
-def test_a_template_that_cannot_be_filled_is_refused(template):
-    with pytest.raises(BadInput, match=r"llm\.template.*\$opponents"):
+@pytest.mark.parametrize(
+    ("template", "cause"),
+    [
+        ("${rules}\n$rulez", r"\$rulez in its line 2"),
+        ("$rules cost $5", r"\$ in its line 1"),
+        ("prompt.txt", "no placeholder"),
+    ],
+)
+def test_a_template_that_cannot_be_filled_is_refused(template, cause):
+    with pytest.raises(BadInput, match=rf"llm\.template.*{cause}.*\$opponents"):
         kuhn(llm__template=template)

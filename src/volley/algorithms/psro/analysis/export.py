@@ -5,6 +5,7 @@ from textwrap import fill
 from volley.algorithms.psro.analysis.overview import made_by
 from volley.algorithms.psro.population import Population
 from volley.algorithms.psro.programs.blend import enclosed
+from volley.algorithms.psro.programs.check import reads_history
 
 _USAGE = """\
     policy = Policy({side!r})  # a new one for each match and each agent
@@ -32,7 +33,8 @@ class Policy:
         if name:
             self._program = {program.__name__: program for program in programs}[name]
         self.name, self._act = self._program.__name__, self._program()
-        self._step_type, self._history, self._last_action = STEPS.get(side), [], None
+        self._step_type = STEPS.get(side) if self.name in READ_HISTORY else None
+        self._history, self._last_action = [], None
 
     def probabilities(self, observation):
         fields = {key: _plain(value) for key, value in dict(observation).items()}
@@ -91,11 +93,13 @@ def export_source(population: Population) -> str:
         weights = "".join(f"        {member.name}: {member.weight!r},\n" for member in members)
         mixtures.append(f"    {spec.name!r}: {{\n{weights}    }},\n")
     actions = {spec.name: list(spec.actions) for spec in game.sides}
+    readers = [m.name for m in population.members if m.weight and reads_history(m.source)]
     opening = _comment("\n".join(notes)) + "\n\nimport random as _random\n"
     opening += "from collections import namedtuple as _namedtuple\n"
     tables = (
         f"REMEMBERS = {not game.tree}  # whether a program's variables last from call to call\n"
         f"STEPS = {{{', '.join(steps)}}}  # the steps of obs.history\n"
+        f"READ_HISTORY = {readers!r}  # the programs that are given it\n"
         f"ACTIONS = {actions!r}\nMIXTURES = {{\n{''.join(mixtures)}}}\n"
     )
     return "\n\n".join([opening, *programs, tables, _PLAYER])

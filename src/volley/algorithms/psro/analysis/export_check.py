@@ -42,7 +42,7 @@ def checked_export(population: Population) -> str:
     if not all(member.name.isidentifier() for member in members):  # Names become code.
         raise Failure("Nothing was written, because the name of one of the policies is damaged.")
     source, names = export_source(population), dict[str, Any]()
-    exec(source, names)  # This only defines the programs, each of which is inside a function.
+    exec(export_source(_without_sandboxed_code(population)), names)
     for member in members:
         spec = population.game.sides[member.side]
         if interpret(spec, member.source):
@@ -53,6 +53,15 @@ def checked_export(population: Population) -> str:
         else:
             _check_in_sandbox(population, member, source)
     return source
+
+
+def _without_sandboxed_code(population: Population) -> Population:
+    """Returns a copy with only the tables, nets and blends, whose export is safe to run here."""
+    harmless = population.copy()
+    for member in harmless.members:
+        if not interpret(population.game.sides[member.side], member.source):
+            member.source = "def act(obs):\n    pass\n"
+    return harmless
 
 
 def check_table(population: Population, side: int, source: str) -> None:

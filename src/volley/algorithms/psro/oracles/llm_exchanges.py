@@ -81,21 +81,21 @@ class ExchangeLog:
         """
         pending, future = [each for each in exchanges if not each.reply], Future[None]()
 
-        async def work(settled: asyncio.Event) -> None:
+        async def work(batch: _Batch) -> None:
             try:
                 while pending:
-                    exchange = pending.pop(0)
-                    account = _Account(self, exchange, settled)
-                    if (
-                        reply := await self.client.complete(exchange.messages, account)
-                    ) and on_reply:
+                    account = _Account(self, exchange := pending.pop(0), batch)
+                    reply = await self.client.complete(exchange.messages, account)
+                    if reply and on_reply:
                         on_reply(reply)
-            finally:
-                pending.clear()
+            except Exception:
+                batch.failed = True
+                batch.changed.set()
+                raise
 
         async def fetch_all() -> None:
-            settled = asyncio.Event()
-            workers = (work(settled) for _ in range(self.settings.parallel))
+            batch = _Batch()
+            workers = (work(batch) for _ in range(self.settings.parallel))
             for error in filter(None, await asyncio.gather(*workers, return_exceptions=True)):
                 raise error
 
@@ -112,20 +112,29 @@ class ExchangeLog:
             future.result()
 
 
-class _Account:
-    """Charges one exchange's attempts to the log. `settled` is set whenever any attempt ends."""
+class _Batch:
+    """Links the requests of one fetch. `changed` is set when an attempt ends or a request fails."""
 
-    def __init__(self, log: ExchangeLog, exchange: Exchange, settled: asyncio.Event) -> None:
-        self._log, self._exchange, self._settled = log, exchange, settled
+    def __init__(self) -> None:
+        self.changed, self.failed = asyncio.Event(), False
+
+
+class _Account:
+    """Charges one exchange's attempts to the log, and pays for none once its batch has failed."""
+
+    def __init__(self, log: ExchangeLog, exchange: Exchange, batch: _Batch) -> None:
+        self._log, self._exchange, self._batch = log, exchange, batch
         self._number = self._reserved = 0
 
     async def reserve(self, tokens: int) -> bool:
-        log = self._log
-        while log.spent + log.in_flight + tokens > log.settings.budget_tokens:
+        log, batch = self._log, self._batch
+        while not batch.failed and log.spent + log.in_flight + tokens > log.settings.budget_tokens:
             if not log.in_flight:
                 return False
-            self._settled.clear()  # The attempts in flight will likely cost less than their most.
-            await self._settled.wait()
+            batch.changed.clear()  # The attempts in flight will likely cost less than their most.
+            await batch.changed.wait()
+        if batch.failed:
+            return False
         if not self._number:
             self._number = log.last_number = log.last_number + 1
         self._exchange.unanswered_tokens += tokens
@@ -140,5 +149,5 @@ class _Account:
         exchange.unanswered_tokens += lost - self._reserved
         log.in_flight -= self._reserved
         log.spent += reply.tokens if reply else lost
-        self._settled.set()
+        self._batch.changed.set()
         log.save(self._number, exchange)

@@ -4,11 +4,13 @@ This only gives early errors. The security boundary is the sandbox.
 """
 
 import ast
+import re
 
 MAX_SOURCE_LENGTH = 32_000  # In characters.
 _MAX_DEPTH = 200  # Code that walks the syntax tree later must not run out of stack.
 _IMPORTS = ("collections", "functools", "itertools", "math", "statistics")
 _FORBIDDEN = {"open", "exec", "eval", "compile", "input", "breakpoint", "globals", "locals", "vars"}
+_HISTORY = re.compile(r"""(?<!\bself)\.\s*history\b|["']history["']""")
 
 
 def check_source(source: str, *, exact: bool) -> str:
@@ -42,6 +44,11 @@ def find_act(tree: ast.Module) -> ast.FunctionDef | None:
     """Returns the last top-level definition of `act`, which is the one that takes effect."""
     found = [s for s in tree.body if isinstance(s, ast.FunctionDef) and s.name == "act"]
     return found[-1] if found else None
+
+
+def reads_history(source: str) -> bool:
+    """Returns whether a program names `history` as an attribute or a key, and so is given it."""
+    return bool(_HISTORY.search(source))
 
 
 def _depth(tree: ast.AST) -> int:

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from volley.algorithms.psro.games.base import Game
+from volley.algorithms.psro.programs.check import reads_history
 from volley.algorithms.psro.programs.outline import outline
 from volley.algorithms.psro.programs.player import CRASHED, Decisions, Player, legal_probs
 from volley.algorithms.psro.programs.spelling import not_one_of
 from volley.algorithms.psro.sandbox.pool import SandboxProcess, Stopped
-from volley.algorithms.psro.spaces import HISTORY
 from volley.plugin import Array
 
 _ANSWERS = TypeAdapter(list[tuple[str | dict[str, float], int] | tuple[None, str]])
@@ -37,7 +37,7 @@ class SandboxPlayer(Player):
         # Variables last for a match, except in an exact game, where they last for one call.
         self._stateful = game.tree is None
         # A history takes memory for every match of a batch, so it is kept only where it is read.
-        steps = game.step_fields(side) if HISTORY in source else None
+        steps = game.step_fields(side) if reads_history(source) else None
         self.reads_history, self._last_actions = steps is not None, dict[int, str]()
         self._setup: dict[str, Any] = {"source": source, "seed": seed, "step_fields": steps}
         clauses = outline(source) if trace else []

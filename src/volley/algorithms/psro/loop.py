@@ -92,7 +92,7 @@ def _gain_of_copies(population: Population, side: int, copies: Sequence[Candidat
     repeated = [
         sources.index(each.proposal.source)
         if each.proposal.source in sources
-        else selection.behaviour_distances(each.behaviour, behaviours).argmin()
+        else int(selection.behaviour_distances(each.behaviour, behaviours).argmin())
         for each in copies
     ]
     return float(scores[repeated].max() - population.weights(side) @ scores)

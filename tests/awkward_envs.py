@@ -1,6 +1,7 @@
 """Small envs that each do one thing that is allowed but unusual, with known best results."""
 
 import os
+import threading
 from pathlib import Path
 from typing import ClassVar
 
@@ -76,6 +77,26 @@ class Gauge(Tiny):
 
     def pays(self, action):
         return self.pay * (action == (self.deviation > 0))
+
+
+class Thermal(Tiny):
+    """Shows `centre` in every cell, except that the last one creeps up and the first jumps."""
+
+    def __init__(self, shape, dtype, centre):
+        self.observation_space, self.centre = spaces.Box(-np.inf, np.inf, shape, dtype), centre
+
+    def shows(self):
+        cells = np.full(self.observation_space.shape, self.centre, self.observation_space.dtype)
+        cells.flat[0] += self.steps
+        cells.flat[-1] += 1e-5 * self.steps
+        return cells
+
+
+class Stuck(Tiny):
+    """Never returns from the action 1."""
+
+    def pays(self, action):
+        return threading.Event().wait() if action else 0.0
 
 
 class Coupons(Tiny):
@@ -172,10 +193,10 @@ class TwoPlayers:
 class Wager(TwoPlayers, ParallelEnv):
     """`player_0` bets, and is paid its action by `player_1` after that one has moved three times.
 
-    With `leaves`, the env says that `player_0` terminated when it bet.
+    `leaves` names the flag, if any, by which the env says that `player_0` ended when it bet.
     """
 
-    def __init__(self, leaves=False, state_size=0):
+    def __init__(self, leaves="", state_size=0):
         self.leaves, self.state_size = leaves, state_size
 
     def reset(self, seed=None, options=None):
@@ -186,8 +207,9 @@ class Wager(TwoPlayers, ParallelEnv):
         self.bet, self.steps = actions.get("player_0", self.steps and self.bet), self.steps + 1
         self.agents = ["player_1"] * (self.steps < 4)
         rewards = {} if self.agents else {"player_0": self.bet, "player_1": -self.bet}
-        ended = {"player_0": self.leaves, "player_1": not self.agents}
-        return dict.fromkeys(self.agents, self.bet), rewards, ended, {}, {}
+        ended = {"player_0": self.leaves == "terminated", "player_1": not self.agents}
+        cut_off = {"player_0": self.leaves == "truncated" and self.steps == 1}
+        return dict.fromkeys(self.agents, self.bet), rewards, ended, cut_off, {}
 
     def state(self):
         return np.zeros(self.state_size) if self.state_size else self.missing

@@ -1,13 +1,14 @@
 """Envs that do something unusual give the right result, in training and in evaluation."""
 
 import gymnasium
+import msgpack
 import numpy as np
 import onnxruntime
 import pytest
 
 import awkward_envs
 import volley
-from harness import config_of
+from harness import PATIENCE, config_of
 from net_envs import learner_after
 from user_envs import make, step, untrained_run
 from volley.algorithms.ppo.trained import TrainedPolicy
@@ -36,7 +37,9 @@ def learn(name, arguments, updates, settings=None):
     return learner.statistics(), played
 
 
-@pytest.mark.parametrize(("leaves", "rollout_steps"), [(False, 2), (True, 6)])
+@pytest.mark.parametrize(
+    ("leaves", "rollout_steps"), [("", 2), ("terminated", 6), ("truncated", 6)]
+)
 def test_a_late_reward_counts_once_and_teaches_the_action_that_earned_it(leaves, rollout_steps):
     settings = {"ppo.rollout_steps": rollout_steps}
     training, played = learn("Wager", {"leaves": leaves}, 72 // rollout_steps, settings)
@@ -55,6 +58,29 @@ def test_an_action_with_one_bound_is_learned(arguments):
 )
 def test_learning_does_not_depend_on_the_units(arguments):
     assert learn("Gauge", arguments, 10)[1].summary()["return"] / arguments.get("pay", 1) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "centre", "offsets"),
+    [
+        ([3], "float32", 1.0, []),
+        ([3], "float64", 1.0, [0, 0, 1]),
+        ([5, 5, 1], "float64", 1.0, []),
+        ([5, 5, 1], "float64", 1e9, [1e9] * 25),
+    ],
+)
+def test_only_wide_types_get_offsets_and_an_image_gets_one(shape, dtype, centre, offsets):
+    envs = make("awkward_envs:Thermal", shape=shape, dtype=dtype, centre=centre)
+    assert envs.spec.forms[0].offsets == offsets
+
+
+def test_a_run_cannot_start_from_a_critic_whose_state_had_other_offsets():
+    config = config_of({"env.name": "awkward_envs:Wager", "env.arguments.state_size": 1}, "custom")
+    origin = config.model_copy(
+        update={"spec": config.spec.model_copy(update={"state_offsets": [1e12]})}
+    )
+    with pytest.raises(BadInput, match="state's offsets"):
+        config.check_origin(origin)
 
 
 def exported(command, run):
@@ -156,6 +182,18 @@ def test_copies_that_share_a_simulator_do_not_disturb_each_other():
     env = EnvConfig(name="awkward_envs:OneSimulator")
     played = episodes.run_episodes(env, first_allowed_actions, range(2))
     assert played.metrics["return"].tolist() == [10, 10]
+
+
+@pytest.mark.slow
+def test_the_process_of_an_env_that_hangs_ends_once_its_actor_is_gone():
+    envs = catalog.make(EnvConfig(name="awkward_envs:Stuck", isolation="process"), 1, 0)
+    [(process, pipe)] = envs._children
+    try:
+        pipe.send_bytes(msgpack.packb(["step", np.float32(1).tobytes()]))
+        pipe.close()  # The kernel does this for an actor that is killed.
+        assert process.wait(PATIENCE) == 1
+    finally:
+        process.kill()
 
 
 def test_every_env_is_closed_after_a_failed_start_and_after_ctrl_c(tmp_path):

@@ -180,6 +180,7 @@ class PpoConfig(RunConfig):
             ("observations or actions", ours.kinds == theirs.kinds),
             ("images", images[0] == images[1]),
             ("offsets", _offsets(ours) == _offsets(theirs)),
+            ("state's offsets", ours.state_offsets == theirs.state_offsets),
             ("neighbours", (ours.neighbours, ours.plane) == (theirs.neighbours, theirs.plane)),
             ("state", (ours.state, ours.own_state) == (theirs.state, theirs.own_state)),
             ("number of agents", len(ours.agents) == len(theirs.agents) or not sized_by_team),

@@ -6,9 +6,10 @@ A run decides this once. Its later envs follow the `EnvSpec` that it saved.
 import copy
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -55,9 +56,9 @@ class Samples:
                 offsets = saved if len(saved) == flat_size(layout.observation) else []
             else:
                 seen = [each for agent in layout.agents for each in self._observations[agent]]
-                offsets = _offsets(_rows(layout.observation, seen))
+                offsets = _offsets(layout.observation, seen, spec.images)
             layouts.append(layout.model_copy(update={"offsets": offsets}))
-        offsets = run.state_offsets if run else _offsets(_rows(state, self._states))
+        offsets = run.state_offsets if run else _offsets(state, self._states)
         size = flat_size(state)
         found = {"state": size, "state_offsets": offsets if len(offsets) == size else []}
         images = self._images(env, spec)
@@ -117,10 +118,24 @@ def _rows(arrays: list[ArraySpec], values: list[Any]) -> list[Any]:
     return rows
 
 
-def _offsets(rows: list[Any]) -> list[float]:
-    """Returns the first row's value for each column that float32 would blur, and else 0."""
-    if not rows:
+def _offsets(
+    arrays: list[ArraySpec], values: list[Any], images: Sequence[ImageSpec] = ()
+) -> list[float]:
+    """Returns the first value of each column that float32 would blur, and else 0."""
+    if not arrays or not (rows := np.array(_rows(arrays, values))).size:
         return []
-    size, spread = np.abs(rows[0]), np.ptp(rows, axis=0)
-    blurred = size > np.where(spread > 0, _MAX_OFFSET_RATIO * spread, _MAX_CONSTANT)
-    return np.where(blurred, rows[0], 0).tolist() if blurred.any() else []
+    first, spread = rows[0].copy(), np.ptp(rows, axis=0)
+    for image in images:  # A convolution compares pixels, so they must all be shifted alike.
+        pixels = slice(image.start, image.start + image.size)
+        first[pixels], spread[pixels] = first[image.start], np.ptp(rows[:, pixels])
+    blurred = np.abs(first) > np.where(spread > 0, _MAX_OFFSET_RATIO * spread, _MAX_CONSTANT)
+    wide = [any(_exceeds_float32(value, array) for value in values) for array in arrays]
+    blurred &= np.repeat(wide, [flat_size([array]) for array in arrays])
+    return np.where(blurred, first, 0).tolist() if blurred.any() else []
+
+
+def _exceeds_float32(value: Any, array: ArraySpec) -> bool:
+    """Returns whether that array of the value has a type that float32 cannot hold exactly."""
+    with suppress(LookupError, TypeError, ValueError):
+        return not np.can_cast(np.asarray(reduce(getitem, array.path, value)).dtype, np.float32)
+    return False

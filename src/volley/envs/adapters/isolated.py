@@ -4,12 +4,16 @@ The parent sends `[method, argument]` in msgpack over a pipe. The child, which r
 answers `[error, result]`, and closes its env once that pipe is closed.
 """
 
+import os
+import select
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, Pipe
+from threading import Thread
 from typing import Any
 
 import msgpack
@@ -106,7 +110,10 @@ def serve() -> None:
     # The parent decides when to stop. Unlike SIG_IGN, a handler is not passed on to a simulator.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
-    with suppress(EOFError, OSError), Connection(int(sys.argv[1])) as pipe:
+    descriptor = int(sys.argv[1])
+    os.set_inheritable(descriptor, False)  # A simulator that held it would hide our crash.
+    Thread(target=_exit_once_abandoned, args=[os.dup(descriptor)], daemon=True).start()
+    with suppress(EOFError, OSError), Connection(descriptor) as pipe:
         config, run_spec, seed = msgpack.unpackb(pipe.recv_bytes())[1]
         env = EnvConfig.model_validate_json(config)
         env = env.for_run(EnvSpec.model_validate_json(run_spec) if run_spec else None)
@@ -118,6 +125,17 @@ def serve() -> None:
                     result = _answer(envs, *msgpack.unpackb(pipe.recv_bytes()))
         except Failure as error:
             pipe.send_bytes(msgpack.packb([str(error), None]))
+
+
+def _exit_once_abandoned(descriptor: int) -> None:
+    """Ends this process if its env still hangs some time after the parent has closed the pipe.
+
+    An actor that waits for such an env is killed, and cannot end its children itself.
+    """
+    (poller := select.poll()).register(descriptor, select.POLLHUP)
+    poller.poll()
+    time.sleep(_CLOSE_SECONDS)
+    os._exit(1)
 
 
 def _answer(envs: PythonVectorEnv, method: str, argument: Any) -> Any:

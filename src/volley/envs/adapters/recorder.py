@@ -24,7 +24,7 @@ class Episode:
 
     Attributes:
         acting: The agents that act in the next step.
-        waiting: The agents that wait, each with whether the env has said that it terminated.
+        waiting: The agents that wait, each with whether the env has said that it ended.
         infos: The last info of each agent that has taken part.
     """
 
@@ -37,7 +37,8 @@ class Recorder:
     """Fills in the time step of `count` copies of an env, and checks what they return.
 
     An agent that drops out of `agents` with neither flag set waits until it is back or the episode
-    ends. Once the env has been seen to reward an agent that had ended, those wait as well.
+    ends. Once the env has been seen to reward an agent that had ended, by either flag, those wait
+    as well. They then count as terminated, since all their rewards have been seen.
 
     Attributes:
         slots: Each agent's slot, by the env's own name for it.
@@ -142,8 +143,8 @@ class Recorder:
             self._rewards_leavers |= left
             ended = bool(terminated.get(agent) or left or waited.get(agent))
             flagged = ended or truncated.get(agent)
-            if episode.acting and (not flagged or (ended and self._rewards_leavers)):
-                statuses[agent], episode.waiting[agent] = WAITING, ended
+            if episode.acting and (not flagged or self._rewards_leavers):
+                statuses[agent], episode.waiting[agent] = WAITING, bool(flagged)
             elif flagged:
                 statuses[agent] = TERMINATED if ended else TRUNCATED
             else:

@@ -38,6 +38,7 @@ def test_an_earlier_version_plays_the_other_team_and_its_actions_are_not_trained
     rollout, _ = Rollout.unpack(config.policy(), 32, group.collect())
     assert rollout.acting.any((0, 1)).all()
     assert rollout.acting[:30].sum() == 8 * 10  # An episode takes three steps, with its reset.
+    assert rollout.env_steps == 8 * 22  # Ten of the 32 steps are resets.
     assert (rollout.actions[rollout.acting] == 1).all()
     assert np.abs(rollout.rewards[:30]).sum() == 2 * 8 * 10
 

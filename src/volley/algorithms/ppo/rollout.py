@@ -10,7 +10,7 @@ import numpy as np
 from volley.algorithms.ppo.array_ops import NUMPY
 from volley.algorithms.ppo.episode_stats import EpisodeStats
 from volley.algorithms.ppo.policy import Policy
-from volley.envs.vector import ACTING
+from volley.envs.vector import ACTING, WAITING
 from volley.plugin import MAX_EXPERIENCE_BYTES, MAX_REQUEST_BYTES, Array, Experience
 
 
@@ -49,7 +49,9 @@ class Rollout:
 
     @property
     def env_steps(self) -> int:
-        return int(self.acting.any(2).sum())
+        """Counts the steps, with those of an earlier version, which shows as `WAITING`."""
+        status = self.status[:-1]
+        return int(((status == ACTING) | (status == WAITING)).any(2).sum())
 
     def pack(self, stats: EpisodeStats) -> Experience:
         """Copies the arrays, and the statistics of the episodes that ended, into a message."""

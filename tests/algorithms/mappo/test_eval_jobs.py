@@ -1,6 +1,7 @@
 """Greedy evaluation during training: its jobs, its cost, and what it keeps."""
 
 import os
+from contextlib import closing
 
 import gymnasium
 import numpy as np
@@ -13,6 +14,7 @@ from toy_envs import SMALL
 from volley.algorithms.mappo.eval_job import EvalJob, EvalResult, EvalSpec
 from volley.algorithms.mappo.eval_scheduler import EvalScheduler, EvalState
 from volley.config.recipe import read_recipe
+from volley.envs import catalog
 from volley.plugin import Job
 from volley.runners.serial import SerialRunner
 from volley.store.weights import WeightStore
@@ -49,6 +51,36 @@ def test_a_job_is_greedy_and_bounded_and_leaves_the_global_generator_alone():
     assert result.returns == [{"return": [5] * 16}, {"return": [0] * 16}]
     assert result.steps == 2 * 16 * 5
     assert np.random.random() == np.random.RandomState(1).random()
+
+
+def test_training_goes_on_if_an_env_allows_no_copies_for_evaluation(tmp_path, caplog):
+    settings = {"env.name": "awkward_envs:Licensed", "env.isolation": "none", "fleet.games": 2}
+    settings |= {"env.arguments.path": str(tmp_path), "env.arguments.seats": 2}
+    config = config_of(settings, "custom")
+    scheduler, training = EvalScheduler(config, EvalState()), {"env_steps": 10**6}
+    scheduler.on_published(1, seconds=1, progress=0, training=training)
+    [job] = scheduler.take_jobs()
+    with closing(catalog.make(config.env, 2, 0)):
+        task = EvalJob(config, job)
+        assert task.request() is None
+    scheduler.job_done(job, task.result())
+    scheduler.on_published(2, seconds=2, progress=0.5, training=training)
+    assert not scheduler.take_jobs()
+    assert "no seat is free" in caplog.text
+
+
+@pytest.mark.slow
+def test_evaluation_leaves_the_simulator_of_a_lone_env_alone(tmp_path):
+    settings = {"env.name": "awkward_envs:Licensed", "env.arguments.path": str(tmp_path)}
+    config = config_of(settings | {"fleet.games": 1}, "custom")
+    details = EvalSpec(episodes=2).model_dump_json().encode()
+    with closing(
+        EvalJob(config, Job(id=1, kind="eval", seed=0, versions=[1], details=details))
+    ) as task:
+        assert task.request()
+        [seat] = tmp_path.iterdir()
+        assert not seat.name.startswith(f"{os.getpid()}-")
+    assert not seat.exists()
 
 
 @pytest.mark.parametrize(("seconds_a_step", "least", "most"), [(0, 4500, 5000), (0.01, 1, 1000)])

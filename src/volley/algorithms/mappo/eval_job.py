@@ -16,6 +16,7 @@ from volley.envs import catalog
 from volley.envs.episodes import Episodes, EpisodeTracker
 from volley.envs.global_rngs import OwnGlobalRngs
 from volley.envs.vector import VectorEnv
+from volley.errors import Failure
 from volley.plugin import YIELD, Array, InferenceRequest, Job
 
 
@@ -34,11 +35,13 @@ class EvalResult(BaseModel):
             opposing teams, they are the return and the outcome against random players.
         steps: The env steps that it took.
         seconds: The actor's time that it took, which includes making the envs.
+        refusal: Why its envs could not be made beside those of training, if they could not.
     """
 
     returns: list[dict[str, list[float | None]]] = []
     steps: int = 0
     seconds: float = 0
+    refusal: str = ""
 
 
 class EvalJob:
@@ -75,7 +78,17 @@ class EvalJob:
     def _play(self, job: Job) -> Generator[InferenceRequest, None, None]:
         config, episodes = self._config, EvalSpec.model_validate_json(job.details).episodes
         count = min(episodes, config.fleet.games or episodes)
-        with closing(catalog.make(config.env_at(1), count, job.seed)) as envs:
+        env = config.env_at(1)
+        # With one copy in each process, training is right even if an env that does not repeat
+        # from a seed shares its simulator. A second copy here would end that.
+        if env.isolation == "auto" and 0 < config.fleet.games <= max(1, config.fleet.actors):
+            env = env.model_copy(update={"isolation": "process"})
+        try:
+            envs = catalog.make(env, count, job.seed)
+        except Failure as error:  # A port or a licence may allow no more copies.
+            self._result.refusal = str(error)
+            return
+        with closing(envs):
             size = len(envs.timestep.ended)
             # A round of fewer episodes would cost as much, since every env is stepped.
             firsts = range(job.seed, job.seed + episodes // size * size, size)

@@ -1,5 +1,6 @@
 """Issues the learner's evaluation jobs within `evaluation.share`, and keeps their results."""
 
+import logging
 import secrets
 from collections.abc import Mapping
 
@@ -11,6 +12,8 @@ from volley.algorithms.mappo.config import MappoConfig
 from volley.algorithms.mappo.eval_job import EvalResult, EvalSpec
 from volley.envs.episodes import Episodes
 from volley.plugin import Job
+
+log = logging.getLogger(__name__)
 
 _FIRST_SEED = 1 << 30  # `volley eval` plays other episodes, so the choice does not flatter it.
 _MIN_EPISODES = 8
@@ -94,8 +97,14 @@ class EvalScheduler:
             self._failures += 1
             if self._failures >= _MAX_FAILURES:
                 self.state.champion = Champion()
+        elif (result := EvalResult.model_validate_json(data)).refusal:
+            self.enabled = self._watches_training = False
+            log.warning(
+                "Training goes on without evaluations, whose envs could not be made: %s",
+                result.refusal,
+            )
         else:
-            self._record(job, EvalResult.model_validate_json(data))
+            self._record(job, result)
             self._failures = 0
         self._is_open = False
 

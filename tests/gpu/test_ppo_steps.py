@@ -50,6 +50,20 @@ def test_more_minibatches_make_the_host_wait_no_more_often(make, size, card):
     assert more_steps > steps and later_waits == waits
 
 
+@pytest.mark.slow
+def test_more_recovery_batches_make_the_host_wait_no_more_often(card):
+    def waits_and_steps(batches):
+        config = tiny_config({"ppo.epochs": 1, "recovery.batches": batches})
+        learner = TrainingLoop(config.model_copy(update={"device": "cuda"})).train(1).learner
+        learner.monitor.fallen.append(task := min(learner.replay.by_task))
+        card.waits.clear(), card.launches.clear()
+        learner._train_on_replay({task: 1.0}, np.random.default_rng(0))
+        return card.waits.total(), card.launches["_fused_adam_"]
+
+    (waits, steps), (later_waits, more_steps) = waits_and_steps(1), waits_and_steps(3)
+    assert (steps, more_steps, later_waits) == (1, 3, waits)
+
+
 def test_the_kl_stop_leaves_the_policy_where_the_cpu_does():
     settings = {"ppo.epochs": 2, "ppo.minibatch_steps": 3, "ppo.kl_stop": 1e-3}
     settings |= {"ppo.learning_rate": 0.05}

@@ -25,3 +25,13 @@ def test_a_fleet_moves_by_episodes_evaluates_and_outlives_its_learner(train, tmp
     found = volley_json("eval", fleet.run.path, "--out", tmp_path)
     assert found["matrix"]["tasks"] == [0, 1, 2] and found["forward_transfer"] is not None
     assert found["timeline"][0] == before.events[0].model_dump()
+
+
+@pytest.mark.slow
+def test_a_budget_of_steps_is_shared_among_all_the_tasks(tmp_path):
+    flags = [word for key, value in TINY.items() for word in ("--set", f"{key}={value}")]
+    flags += ["--device", "cpu", "--actors", 0, "--run", tmp_path / "run"]
+    final = volley_json("train", "moving-exit", "--steps", 20_000, *flags)
+    assert 20_000 <= final["rows"] < 24_000
+    found = volley_json("eval", tmp_path / "run", "--out", tmp_path)
+    assert found["matrix"]["tasks"] == [0, 1, 2] and found["forward_transfer"] is not None

@@ -119,15 +119,15 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
 
     def _train_on_replay(self, priorities: Mapping[int, float], rng: np.random.Generator) -> None:
         """Trains on extra batches of old samples while a task has fallen, mostly of that task."""
-        if priorities.keys().isdisjoint(self.monitor.fallen):
+        count, size = self._config.recovery.batches, self._config.ppo.minibatch_steps
+        if not count or priorities.keys().isdisjoint(self.monitor.fallen):
             return
-        rate = self.trainer.learning_rate(self.progress)
-        for _ in range(self._config.recovery.batches):
-            old = self.replay.sample(priorities, self._config.ppo.minibatch_steps, 0, rng)
-            cloning = self._rehearsal.cloning(old)
-            losses = cloning.next_losses(len(old.samples))
-            self.trainer.optimizer_step(torch.stack([*losses.values()]).sum(), rate)
-            self.replay.update_errors(cloning.rehearsed())
+        # They are all drawn at once, so that a GPU need not report its errors after each.
+        cloning = self._rehearsal.cloning(self.replay.sample(priorities, count * size, 0, rng))
+        self.trainer.minimise(
+            lambda: torch.stack([*cloning.next_losses(size).values()]).sum(), count, self.progress
+        )
+        self.replay.update_errors(cloning.rehearsed())
 
     def _uncertainty(self, task: int) -> float:
         rows, net = self.replay.by_task[task]["row"][-_UNCERTAINTY_SAMPLES:], self.trainer.net

@@ -108,6 +108,13 @@ class PpoTrainer:
         ppo = self._config.ppo
         return ppo.learning_rate * linear_decay(progress, ppo.final_rate_share)
 
+    def minimise(self, loss: Callable[[], Tensor], count: int, progress: float) -> None:
+        """Takes `count` gradient steps, at least one, each on a new result of `loss`."""
+        steps = self._steps(self.learning_rate(progress))
+        for _ in range(count):
+            steps.take(loss(), [], {})
+        steps.end_epoch()
+
     def optimizer_step(self, loss: Tensor, rate: float) -> bool:
         """Takes one gradient step on `loss`, or returns False if the gradient is not finite."""
         self.net.zero_grad()

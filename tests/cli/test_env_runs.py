@@ -32,13 +32,13 @@ def test_seeds_train_in_turn_resume_and_make_one_curve_of_return(command, tmp_pa
     monkeypatch.setattr("volley.runners.session._VIEW_SECONDS", 0.05)
 
     def train(seeds):
-        flags = "--run", tmp_path / "all", "--actors", 0, "--minutes", 0.002, "--json"
+        flags = "--run", tmp_path / "all", "--actors", 0, "--steps", 200, "--json"
         code, stdout, stderr = command("train", *COUNTER, "--seeds", seeds, *flags)
         assert code == 0, stderr
         return json.loads(stdout)["runs"]
 
     [first] = train("4")
-    assert first["seconds"] >= 0.12
+    assert first["rows"] >= 200
     again, second = train("4,7")
     assert again == first
     assert RunFolder(tmp_path / "all/seed-7").config().seed == 7

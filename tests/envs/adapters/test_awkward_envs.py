@@ -15,7 +15,7 @@ from volley.algorithms.ppo.trained import TrainedPolicy
 from volley.envs import catalog, episodes, render
 from volley.envs.adapters.python_envs import first_allowed_actions
 from volley.envs.catalog import EnvConfig
-from volley.envs.vector import ACTING, TERMINATED, TRUNCATED
+from volley.envs.vector import ACTING, TERMINATED, TRUNCATED, WAITING
 from volley.errors import BadInput
 from volley.runners.serial import SerialRunner
 
@@ -37,15 +37,23 @@ def learn(name, arguments, updates, settings=None):
     return learner.statistics(), played
 
 
-@pytest.mark.parametrize(
-    ("leaves", "rollout_steps"), [("", 2), ("terminated", 6), ("truncated", 6)]
-)
+@pytest.mark.parametrize(("leaves", "rollout_steps"), [("", 2), ("terminated", 6)])
 def test_a_late_reward_counts_once_and_teaches_the_action_that_earned_it(leaves, rollout_steps):
     settings = {"ppo.rollout_steps": rollout_steps}
     training, played = learn("Wager", {"leaves": leaves}, 72 // rollout_steps, settings)
     assert training["return"] == 0
     assert played.summary()["return"] == 0
     assert played.agent_returns.tolist() == [[1, -1]] * 60
+
+
+@pytest.mark.parametrize("leaves", ["terminated", "truncated"])
+def test_an_agent_that_has_left_waits_for_its_reward_once_the_env_has_paid_one(leaves):
+    envs, statuses = make("awkward_envs:Wager", leaves=leaves), []
+    for _ in range(9):
+        step(envs, 1)
+        statuses.append(envs.timestep.status[0, 0])
+    assert statuses[4:] == [ACTING, WAITING, WAITING, WAITING, TERMINATED]
+    assert envs.timestep.rewards[0, 0, 0] == 1
 
 
 @pytest.mark.parametrize("arguments", [{"low": 10.0, "best": 12}, {"high": -50.0, "best": -52}])

@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from volley.errors import BadInput, Failure
+from volley.plugin.user_output import user_output
 from volley.plugin.working_folder import user_folder
 
 _OWN_FILES = (f"{Path(__file__).parents[1]}/", contextlib.__file__, "<")
@@ -35,8 +36,7 @@ def user_errors(name: str, describe_call: Callable[[], str]) -> Iterator[None]:
         describe_call: Says what was being called, such as "in reset()". It runs only on an error.
     """
     try:
-        printed_to = sys.stdout if sys.stdout.isatty() else sys.stderr
-        with user_folder, contextlib.redirect_stdout(printed_to):
+        with user_folder, user_output:
             yield
     except Failure:
         raise

@@ -20,6 +20,7 @@ from volley.games.rules import Rules
 from volley.games.sprt import SequentialMatch, Sprt
 from volley.games.tournament import Lineup, play_round_robin, standings_table
 from volley.games.trained import RunReader
+from volley.plugin.user_output import user_output
 from volley.store.output import check_output, write_outputs
 
 _GAMES, _MAX_SPRT_GAMES = 100, 10_000
@@ -86,7 +87,7 @@ def match(
     lineup = _line_up(runs, (first, second), game, size, seed, bot_seconds, opening_moves)
     played: list[Game] = []
     try:
-        with progress_bar(games) as advance:
+        with user_output, progress_bar(games) as advance:
 
             def on_finished(finished: Game) -> None:
                 played.append(finished)
@@ -100,7 +101,8 @@ def match(
         if sequential and sequential.decided:
             del played[sequential.test.games :]
         if save and played:
-            records = "".join(_record(finished, lineup) for finished in played)
+            with user_output:
+                records = "".join(_record(finished, lineup) for finished in played)
             write_outputs({save: records.encode(errors="replace")}, force=force)
 
     rules = lineup.rules
@@ -134,7 +136,8 @@ def tournament(
         raise BadInput(f"{repeated} is named twice. Name each player once.")
     _check_games(games)
     lineup = _line_up(runs, names, game, size, seed, bot_seconds, opening_moves)
-    result = play_round_robin(lineup, games)
+    with user_output:
+        result = play_round_robin(lineup, games)
     if as_json:
         print(json.dumps(result))
     else:

@@ -10,6 +10,7 @@ from typer import Option
 from volley.errors import BadInput
 from volley.flags import Json, RunPath
 from volley.games.trained import RunReader
+from volley.plugin.user_output import user_output
 from volley.store.run import RunFolder
 
 
@@ -22,7 +23,8 @@ def games(
     """Print a run's newest self-play games, the newest first. Those of Amazons are SGF."""
     if not 0 < count <= sys.maxsize:
         raise BadInput(f"--count {count}: ask for 1 to {sys.maxsize:,} games.")
-    found = list(islice(runs.newest_games(RunFolder(run)), count))
+    with user_output:
+        found = list(islice(runs.newest_games(RunFolder(run)), count))
     if not found:
         raise BadInput(f"{run} has stored no games of its own yet.")
     rules, names = runs.rules(RunFolder(run)), [run.resolve().name] * 2
@@ -42,5 +44,6 @@ def games(
     for game in found:
         comment = f"Self-play game {game.number}. Random opening moves: {game.random_moves}."
         # It is UTF-8 whatever the locale, since SGF says that it is.
-        record = rules.write_game(game.moves, names, game.winner, comment)
+        with user_output:
+            record = rules.write_game(game.moves, names, game.winner, comment)
         sys.stdout.buffer.write(record.encode(errors="replace"))

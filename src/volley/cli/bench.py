@@ -11,6 +11,7 @@ from typer import Option, Typer
 from volley.cli import options
 from volley.config.recipe import DEFAULT_PRESET
 from volley.flags import Force, Json
+from volley.plugin.user_output import user_output
 
 commands = Typer()
 
@@ -30,5 +31,8 @@ def bench(
 
     options.check_minutes(minutes)
     recipe = options.parse_recipe(source, assignments, {"device": device})
-    result = run_benchmark(recipe, minutes, out, force=force, log=partial(print, file=sys.stderr))
+    with user_output:
+        result = run_benchmark(
+            recipe, minutes, out, force=force, log=partial(print, file=sys.stderr)
+        )
     print(json.dumps(result.metrics) if as_json else result.text)

@@ -11,6 +11,7 @@ from volley.config.recipe import parse_assignments
 from volley.errors import BadInput
 from volley.flags import Force, Json, Trust
 from volley.plugin import EvalRequest
+from volley.plugin.user_output import user_output
 from volley.store.output import check_output, check_possible_output, write_outputs
 from volley.store.weights import find_weights, names_a_version
 
@@ -53,7 +54,8 @@ def evaluate(
     for title in algorithm.eval_plots:
         check_possible_output(out / f"{stem}-{title}", force=force)
     request = EvalRequest(run, version, named, games or 0, seed, settings, gif is not None)
-    evaluation = algorithm.evaluate(request)
+    with user_output:
+        evaluation = algorithm.evaluate(request)
 
     files = {out / f"{stem}-{title}": picture for title, picture in evaluation.plots.items()}
     if gif and evaluation.gif:

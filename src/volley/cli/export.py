@@ -10,6 +10,7 @@ from typer import Argument, Option, Typer
 from volley.errors import BadInput
 from volley.flags import Force, Json, Trust
 from volley.plugin import ExportRequest
+from volley.plugin.user_output import user_output
 from volley.store.kept_versions import keep_exported
 from volley.store.output import check_folder, check_output, write_outputs
 from volley.store.weights import find_weights
@@ -52,7 +53,8 @@ def export(
     request = ExportRequest(
         run, version, file_format, out, data, distil_steps, _log, seconds, trial_games, check
     )
-    exported = run.algorithm().export(request)
+    with user_output:
+        exported = run.algorithm().export(request)
     write_outputs(exported.files, force=force)
     keep_exported(run, version)
     sizes = {str(path): len(content) for path, content in exported.files.items()}

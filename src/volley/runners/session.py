@@ -12,6 +12,7 @@ from volley.config.budget import budget_share, steps_unit
 from volley.config.recipe import Recipe
 from volley.errors import BadInput
 from volley.plugin import RunConfig
+from volley.plugin.user_output import user_output
 from volley.runners.dashboard import dashboard
 from volley.runners.local import LocalRunner
 from volley.runners.ray import RayCluster, RayRunner
@@ -137,6 +138,7 @@ class Session:
         self.metrics_server.source = lambda: fleet_metrics(last_status(folder))
         log_warnings_to(folder)
         with (
+            user_output,  # The serial runner calls the user's code in this process.
             recording_failure(folder),
             folder.explaining_errors(),
             pausing_on_ctrl_z(folder),

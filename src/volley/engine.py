@@ -24,19 +24,24 @@ SOURCES = Path(native.__file__).with_name("engine_cpp")
 """The folder of the C++ headers and the exported bot's source, installed with the module."""
 
 
+class UnknownGame(ValueError):
+    """Says that no C++ game has a name, at any size."""
+
+
 @cache
 def game(name: str) -> Any:
     """Returns the rules and the MCTS of a C++ game, such as `connect4` or `gomoku9`.
 
     Raises:
-        ValueError: If there is no such game.
+        UnknownGame: If there is no such game.
+        ValueError: If the game cannot have that size.
     """
     if name in native.games:
         return native.games[name]()
     family = name.rstrip("0123456789")
     if family in native.games and native.games[family].has_sizes:
         return native.games[family](min(int(name.removeprefix(family)), 1 << 16))
-    raise ValueError(f"the built-in games are {', '.join(native.games)}")
+    raise UnknownGame(f"the built-in games are {', '.join(native.games)}")
 
 
 @cache

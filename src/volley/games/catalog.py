@@ -38,9 +38,8 @@ def check_name(name: str) -> None:
     try:
         if is_built_in(name):
             engine.game(name)
-    except ValueError as error:
-        others = ". Name any other as module:factory or openspiel:NAME" * ("built-in" in str(error))
-        raise ValueError(f"{error}{others}") from None
+    except engine.UnknownGame as error:
+        raise ValueError(f"{error}. Name any other as module:factory or openspiel:NAME") from None
 
 
 @cache

@@ -76,6 +76,12 @@ class Strip:
         return [self.cells == 1 + self.to_move(), self.cells == 2 - self.to_move()]
 
 
+class Talkative(Nim):
+    def play(self, action):
+        print("playing", action)
+        super().play(action)
+
+
 def broken(base, **methods):
     return type("Broken", (base,), methods)
 
@@ -96,4 +102,6 @@ short = broken(Strip, symmetries=[Symmetry([0, 1], ROLLED)])
 signed = broken(Nim, to_move=lambda self: 1 - 2 * self.mover)
 scored = broken(Nim, result=lambda self: None if self.stones else 7)
 raising = broken(Nim, play=lambda self, action: 1 / 0)
+immutable = broken(Nim, play=lambda self, action: type(self)(self.stones - action - 1))
+roomy = broken(Nim, max_moves=1000)
 unsized = broken(Nim, max_moves=None)

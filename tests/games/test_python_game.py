@@ -1,5 +1,6 @@
 """Checks games that are written in Python or come from OpenSpiel, and their faults' messages."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from harness import config_of
 from sample_games import self_play
 from volley.algorithms.alphazero.experience import record_dtype, sample_dtype
 from volley.algorithms.alphazero.player import MctsPlayer
+from volley.algorithms.alphazero.rating.budget import RatingBudget
 from volley.errors import BadInput
 from volley.games.catalog import load_checked_game, load_game
 from volley.games.players import Budget, Turn
@@ -34,6 +36,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("signed", r"to_move\(\) returned -1, which must be 0 or 1"),
         ("scored", r"result\(\) returned 7"),
         ("raising", r"in play\(\d\), raised ZeroDivisionError.*small_games.py, line"),
+        ("immutable", r"play\(\) returned a new position, and must change its own"),
         ("unsized", "max_moves must be a whole number"),
         ("broken", "when called with no arguments, raised TypeError"),
         ("np.pi", "must be a function or a class that makes the game"),
@@ -67,6 +70,30 @@ def test_another_kind_of_openspiel_game_is_refused_with_the_reason(game, message
     with pytest.raises(BadInput, match=message):
         config_of({"game": f"openspiel:{game}"}, "boardgame")
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("name", ["match", "tournament"])
+def test_what_a_game_prints_stays_out_of_json(command, monkeypatch, name):
+    monkeypatch.setattr("volley.machine.cores", lambda: 3)
+    flags = "--game=small_games:Talkative", "--games=6", "--json"
+    code, printed, errors = command(name, "mcts:10", "random", *flags)
+    assert code == 0 and "playing" in errors
+    assert len(json.loads(printed)["players"]) == 2
+
+
+def test_a_generous_max_moves_does_not_delay_the_first_rating():
+    tight, roomy = (
+        RatingBudget.for_new_run(config_of({"game": f"small_games:{game}"}, "boardgame"))
+        for game in ("Nim", "roomy")
+    )
+    assert roomy.game_evaluations == tight.game_evaluations
+
+
+@pytest.mark.parametrize(("game", "advised"), [("kalah", True), ("gomoku99", False)])
+def test_only_an_unknown_name_is_told_how_to_name_other_games(game, advised):
+    with pytest.raises(BadInput) as refusal:
+        load_game(game)
+    assert ("module:factory" in str(refusal.value)) == advised
 
 
 def test_the_preset_asks_for_a_game():

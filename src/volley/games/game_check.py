@@ -161,8 +161,11 @@ class GameCheck:
                 raise self.endless()
             moves.append(action := rng.choice(now.legal))
             copy = self._copy(game, now)
-            self.call(copy, "play", action)
+            returned = self.call(copy, "play", action)
             after = self.describe(copy)
+            is_new = returned is not copy and isinstance(returned, type(game))
+            if is_new and not now.difference(after):
+                raise self._error("play() returned a new position, and must change its own")
             if method := now.difference(self.describe(game)):
                 raise self._error(
                     f"copy() shares state with its original, whose {method} changed when the copy "
@@ -208,7 +211,7 @@ class GameCheck:
             array = np.array(answer, np.float32)
         except (TypeError, ValueError):
             raise self._error(
-                f"{method}() must return an array, or even lists, of numbers"
+                f"{method}() must return an array of numbers, or nested lists of equal length"
             ) from None
         if not (np.abs(array) <= _MAX_NUMBER).all():
             raise self._error(f"{method}() must return finite numbers, best from -1 to 1")

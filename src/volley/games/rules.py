@@ -86,6 +86,14 @@ class Rules:
     def start(self) -> GameState:
         return Position.of(self.engine, self.engine.start())
 
+    def random_game_length(self, seed: int) -> int:
+        """Plays a game of random actions, and returns how many there were."""
+        rng, position, length = random.Random(seed), self.start(), 0
+        while position.result is None:
+            position = position.after((rng.choice(self.engine.legal(position.board)),))
+            length += 1
+        return length
+
     def write_move(self, move: Actions) -> str:
         return " ".join(map(self.engine.action_name, move))
 

@@ -1,5 +1,6 @@
 """Accounts for the compute that rating games take, so that they stay within `rating.share`."""
 
+from statistics import fmean
 from typing import Self
 
 from pydantic import BaseModel
@@ -7,7 +8,7 @@ from pydantic import BaseModel
 from volley.algorithms.alphazero.config import Config
 from volley.algorithms.alphazero.rating.jobs import Outcome
 from volley.algorithms.alphazero.rating.pairing import Pairing
-from volley.games.catalog import ladder_of
+from volley.games.catalog import is_built_in, ladder_of
 
 MIN_JOB_GAMES, MAX_JOB_GAMES = 16, 64
 """A job's games are played together, so a large job takes little longer than a small one."""
@@ -45,6 +46,8 @@ class RatingBudget(BaseModel):
     @classmethod
     def for_new_run(cls, config: Config) -> Self:
         actions = min(config.shape.max_actions, _MAX_USUAL_ACTIONS)
+        if not is_built_in(config.game):  # A user's `max_moves` may be far above the usual length.
+            actions = min(actions, 1 + int(fmean(map(config.rules.random_game_length, range(4)))))
         return cls(
             game_evaluations=_EVALUATIONS_PER_ACTION * actions,
             classical_seconds=ladder_of(config.game).seconds,

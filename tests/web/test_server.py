@@ -124,7 +124,8 @@ def test_a_bad_request_gets_a_message_that_names_the_cause(client, handler, body
     ("path", "cause"),
     [
         ("pause", "is not running"),
-        ("export/best/botzone", "cannot be downloaded as botzone"),
+        ("export/best/python", "cannot be downloaded as python"),
+        ("export/file", "has no finished export"),
         ("export/best/onnx", "has published no weights"),
     ],
 )

@@ -41,7 +41,7 @@ from volley.plugin.rollouts import (
     RolloutGroup,
 )
 from volley.plugin.trained import EvalRequest, Evaluation, Export, ExportRequest, Run
-from volley.plugin.views import Handler, ScoreMetric, Views
+from volley.plugin.views import Download, Handler, ScoreMetric, Views
 
 __all__ = [
     "LATEST",
@@ -54,6 +54,7 @@ __all__ = [
     "BadInput",
     "ConfigSection",
     "DirectsActors",
+    "Download",
     "EvalRequest",
     "Evaluate",
     "Evaluation",

@@ -13,7 +13,7 @@ from volley.plugin.learner import Learner, LearnerContext
 from volley.plugin.model import Model, Tensors
 from volley.plugin.rollouts import Job, JobTask, RolloutGroup
 from volley.plugin.trained import EvalRequest, Evaluation, Export, ExportRequest
-from volley.plugin.views import ScoreMetric, Views
+from volley.plugin.views import Download, ScoreMetric, Views
 
 if TYPE_CHECKING:
     from typer import Typer
@@ -39,8 +39,6 @@ class Algorithm(ABC, Generic[ConfigT]):
     """The keys of `ReportsMetrics.statistics` that progress lines lead with, main one first."""
     score_metrics: ClassVar[tuple[ScoreMetric, ...]] = ()
     """The dashboard leads with the first of these that a run has: by default `elo` or `return`."""
-    downloads: ClassVar[tuple[tuple[str, str], ...]] = ()
-    """The `export` formats that are quick enough for the dashboard, each with its file suffix."""
     eval_flags: ClassVar[tuple[str, ...]] = ()
     """Which of `--set` and `--gif` its `evaluate` supports."""
     eval_plots: ClassVar[tuple[str, ...]] = ()
@@ -101,6 +99,10 @@ class Algorithm(ABC, Generic[ConfigT]):
     ) -> Any:
         """Returns what `volley.load_player` does, whose docstring describes the arguments."""
         raise _unsupported(run, "trains no game player")
+
+    def downloads(self, config: ConfigT) -> tuple[Download, ...]:
+        """Returns the formats of `export` that the dashboard offers for a run. By default, none."""
+        return ()
 
     def views(self, config: ConfigT) -> Views:
         """Returns its own tabs of the dashboard. The charts of its metrics need none."""

@@ -13,6 +13,23 @@ as JSON. The message of a `Failure` is shown on the page.
 
 
 @dataclass(frozen=True)
+class Download:
+    """Names a format of `Algorithm.export` that is one file, for the dashboard's Download button.
+
+    Attributes:
+        format: The value of `volley export --format`.
+        suffix: The end of the file's name, such as `.onnx`.
+        title: What the list of choices calls it.
+        takes: A sentence on how long it takes to make, if that is more than seconds.
+    """
+
+    format: str
+    suffix: str
+    title: str
+    takes: str = ""
+
+
+@dataclass(frozen=True)
 class ScoreMetric:
     """Names a metric that tells how good a run is, so that the dashboard can lead with it.
 

@@ -35,6 +35,9 @@ def read_history(run: RunFolder, *, limit: int | None = None) -> list[dict[str, 
         if "elo" not in line or ("rated_version" not in line and width > _MAX_MEASURED_ELO_WIDTH):
             for name in RATING_METRICS:
                 line.pop(name, None)
+        # They also gave PSRO's bound another name, and a resumed run's curve must not break there.
+        if "exploitability" in line and "policies_in_mixture" in line:
+            line["exploitability_lower_bound"] = line.pop("exploitability")
     return lines
 
 

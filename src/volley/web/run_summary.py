@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from volley.errors import Failure
+from volley.plugin import Download
 from volley.plugin.registry import find_algorithm
 from volley.runtime.service_spec import plan_services
 from volley.store.kept_versions import read_kept
@@ -17,6 +18,7 @@ from volley.store.run import RunFolder
 from volley.store.weights import WeightStore
 from volley.telemetry.events import Event, last_sign_of_life, read_events, sudden_end
 from volley.telemetry.status import Status, read_status
+from volley.web.exports import ExportProgress
 from volley.wire.messages import Role
 
 State = Literal["waiting", "live", "paused", "unresponsive", "stopped", "failed"]
@@ -43,7 +45,8 @@ class RunSummary:
     faults: int = 0  # This includes those that `events` has no room for.
     best: int | None = None  # the version that the learner has chosen, if it has
     tags: dict[str, int] = field(default_factory=dict)
-    downloads: list[str] = field(default_factory=list)  # export formats
+    downloads: Sequence[Download] = ()
+    export: ExportProgress | None = None  # the last one that this server has started
     writable: bool = False
     resume_command: str = ""
 
@@ -119,7 +122,7 @@ def _summary(run: RunFolder) -> RunSummary:
         faults=len(faults),
         best=WeightStore(run).recorded_best() or None,
         tags=read_kept(run).tags,
-        downloads=[name for name, _ in algorithm.downloads] if has_weights else [],
+        downloads=algorithm.downloads(config) if has_weights else (),
         writable=os.access(run.path, os.W_OK),
         resume_command=shlex.join(["volley", "resume", status.run]),
     )

@@ -8,6 +8,7 @@ import asyncio
 import signal
 import socket
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -18,10 +19,11 @@ from pydantic import TypeAdapter, ValidationError
 from volley.errors import BadInput, Failure
 from volley.store.run import RunFolder
 from volley.web.access import owner_only, same_origin_only, token_only, token_to_change
-from volley.web.actions import Exporter, pause_or_resume
 from volley.web.address import is_loopback_only, own_host
+from volley.web.exports import Exports
 from volley.web.handler_process import HandlerProcess
 from volley.web.history import history
+from volley.web.pausing import pause_or_resume
 from volley.web.run_list import RunList
 from volley.web.run_summary import Summaries
 from volley.web.views import as_json, call_handler, views_of
@@ -46,12 +48,15 @@ def application(
         loopback: Whether it listens only there, and so can admit this user without the token.
     """
     routes, runs, summaries = web.RouteTableDef(), RunList(folders), Summaries()
-    handler_process, exporter = HandlerProcess(), Exporter()
+    handler_process, exports = HandlerProcess(), Exports()
+
+    def index_of(request: web.Request) -> int:
+        if (index := int(request.match_info["run"])) >= len(runs.current()):
+            raise web.HTTPNotFound
+        return index
 
     def run_of(request: web.Request) -> RunFolder:
-        if (index := int(request.match_info["run"])) >= len(current := runs.current()):
-            raise web.HTTPNotFound
-        return current[index]
+        return runs.current()[index_of(request)]
 
     @routes.get("/health")
     async def health(request: web.Request) -> web.Response:
@@ -64,7 +69,8 @@ def application(
 
     @routes.get("/runs")
     async def run_summaries(request: web.Request) -> web.Response:
-        return _json(as_json(await asyncio.to_thread(lambda: summaries.of(runs.refresh()))))
+        read = enumerate(await asyncio.to_thread(lambda: summaries.of(runs.refresh())))
+        return _json(as_json([replace(run, export=exports.progress(at)) for at, run in read]))
 
     @routes.get(f"/runs/{_RUN}/history")
     async def run_history(request: web.Request) -> web.Response:
@@ -102,8 +108,18 @@ def application(
     @routes.post(f"/runs/{_RUN}/export/{_VERSION}/{{format}}")
     async def export(request: web.Request) -> web.Response:
         version, file_format = request.match_info["version"], request.match_info["format"]
-        name, content = await exporter.export(run_of(request), version, file_format)
-        disposition = f"attachment; filename*=UTF-8''{quote(name, errors='replace')}"
+        started = await exports.start(index_of(request), run_of(request), version, file_format)
+        return _json(as_json(started))
+
+    @routes.post(f"/runs/{_RUN}/export/discard")
+    async def discard_export(request: web.Request) -> web.Response:
+        await exports.discard(index_of(request))
+        return _json(as_json(None))
+
+    @routes.post(f"/runs/{_RUN}/export/file")
+    async def exported_file(request: web.Request) -> web.Response:
+        name, content = exports.file(index_of(request))
+        disposition = f"attachment; filename*=UTF-8''{quote(name)}"
         return web.Response(body=content, headers={"Content-Disposition": disposition})
 
     readers = owner_only if loopback else token_only(token)
@@ -111,6 +127,7 @@ def application(
     app = web.Application(middlewares=middlewares, client_max_size=_MAX_REQUEST_BYTES)
     app.add_routes(routes)
     app.on_cleanup.append(lambda _: handler_process.close())
+    app.on_cleanup.append(lambda _: exports.close())
     return app
 
 

@@ -31,8 +31,9 @@ def first_run(tmp_path_factory):
 
 
 @pytest.fixture
-def run(first_run, tmp_path, page):
+def run(first_run, tmp_path, page, monkeypatch):
     """Opens the tab on a copy of a stopped run of Kuhn poker, with `p0` in the editor."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))  # The copies share an id.
     run = RunFolder(shutil.copytree(first_run.path, tmp_path / "run"))
     with served(run) as client:
         page.goto(f"{client.url}#population/0")
@@ -70,6 +71,20 @@ def test_a_draft_is_questioned_refused_kept_mended_and_removed(page, run):
     press(page, "Remove")
     expect(page.locator(".edits")).to_contain_text("Removed p")
     expect(page.locator("tr", has_text="by hand")).to_have_count(0)
+
+
+@pytest.mark.parametrize("page", [1280], indirect=True)
+def test_a_draft_is_found_on_another_port_though_another_page_showed_its_policy(page, run, browser):
+    with served(run) as second:
+        (other := browser.new_page()).goto(f"{second.url}#population/0")
+        expect(other.get_by_label("Program")).to_be_visible()
+        with page.expect_response("**/ask/save_draft"):
+            page.get_by_label("Program").fill(MINE)
+        press(other, "p0")
+        expect(other.get_by_role("heading", name="p0: uniform play")).to_be_visible()
+        other.reload()
+        expect(other.get_by_label("Program")).to_have_value(MINE)
+        other.close()
 
 
 def test_an_edit_is_listed_while_it_waits_and_then_compared_with_its_parent(page, run):

@@ -5,10 +5,11 @@ import runpy
 import shutil
 from pathlib import Path
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
-from dashboard_runs import TESTS, served
+from dashboard_runs import TESTS, run_with_a_net, served
 from harness import until
 from volley.runtime.pause import is_paused
 
@@ -44,4 +45,28 @@ def test_a_downloaded_export_works(page, tmp_path):
         policy = runpy.run_path(str(saving.value.path()))["Policy"]()
         seen = {"seat": 0, "betting": "cr", "facing": True, "legal": ["fold", "call"]}
         assert policy.act(seen | {"card": "J"}) == "fold"  # as `policies/p2.py` does
+        page.goto("about:blank")
+
+
+@pytest.mark.parametrize("page", [400], indirect=True)
+def test_a_bot_is_made_in_the_background_and_can_be_cancelled(page, tmp_path):
+    with served(run_with_a_net(tmp_path / "six")) as client:
+        page.goto(client.url)
+        note = page.locator(".export-note")
+        page.get_by_label("Export").select_option(label="best as a Botzone bot")
+        page.get_by_role("button", name="Download").click()
+        expect(note).to_contain_text(re.compile(r"Making six-v2.cpp, for 0:\d\d so far. It takes"))
+        page.get_by_role("button", name="Cancel").click()
+        expect(note).to_be_hidden()
+        until(lambda: not psutil.Process(client.pid).children())
+
+        page.get_by_role("button", name="Download").click()
+        expect(note).to_be_visible()
+        page.reload()
+        expect(note).to_contain_text("six-v2.cpp is ready.", timeout=180_000)
+        expect(note).to_contain_text("Botzone's board is 8x8")
+        with page.expect_download() as saving:
+            page.get_by_role("button", name="Save").click()
+        assert saving.value.suggested_filename == "six-v2.cpp"
+        assert "int main(" in saving.value.path().read_text()
         page.goto("about:blank")

@@ -13,6 +13,7 @@ from volley.algorithms.alphazero.actor import SelfPlay
 from volley.algorithms.alphazero.config import MODEL, Config
 from volley.plugin import (
     Algorithm,
+    Download,
     EvalRequest,
     Evaluation,
     Export,
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
 class AlphaZero(Algorithm[Config]):
     presets = PRESETS / "alphazero"
     headline_metrics = ("elo",)
-    downloads = (("onnx", ".onnx"),)
 
     def config_class(self) -> type[Config]:
         return Config
@@ -87,6 +87,16 @@ class AlphaZero(Algorithm[Config]):
 
         player = parse_player(f"{run}@{version}:{budget}", RUNS)
         return RunPlayer(player, threads=threads, device=device, seed=seed)
+
+    def downloads(self, config: Config) -> tuple[Download, ...]:
+        from volley.games.botzone.hosted import PROTOCOLS
+
+        onnx = Download("onnx", ".onnx", "ONNX")
+        takes = (
+            "It takes about a minute, and up to half an hour for each smaller net that it tries."
+        )
+        bot = Download("botzone", ".cpp", "a Botzone bot", takes)
+        return (onnx, bot) if config.game in PROTOCOLS else (onnx,)
 
     def views(self, config: Config) -> Views:
         from volley.algorithms.alphazero.trained import RUNS

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from volley.plugin import (
     Algorithm,
+    Download,
     EvalRequest,
     Evaluation,
     Export,
@@ -36,7 +37,6 @@ class Continual(Algorithm["ContinualConfig"]):
     eval_flags = ("--gif",)
     eval_plots = ("matrix.png",)
     score_metrics = (ScoreMetric("mean_success", "Mean success over the tasks"),)
-    downloads = (("onnx", ".onnx"),)
 
     def config_class(self) -> type[ContinualConfig]:
         from volley.algorithms.continual.config import ContinualConfig
@@ -78,6 +78,9 @@ class Continual(Algorithm["ContinualConfig"]):
         from volley.algorithms.continual.saved_run import load_policy
 
         return load_policy(run, version, seed)
+
+    def downloads(self, config: ContinualConfig) -> tuple[Download, ...]:
+        return (Download("onnx", ".onnx", "ONNX"),)
 
     def views(self, config: ContinualConfig) -> Views:
         from volley.algorithms.continual.views import task_views

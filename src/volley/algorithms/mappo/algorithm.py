@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from volley.plugin import (
     Algorithm,
+    Download,
     EvalRequest,
     Evaluation,
     Export,
@@ -41,7 +42,6 @@ class Mappo(Algorithm["MappoConfig"]):
     )
     eval_flags = ("--set", "--gif")
     eval_plots = ("channel.png",)
-    downloads = (("onnx", ".onnx"),)
 
     def config_class(self) -> type[MappoConfig]:
         from volley.algorithms.mappo.config import MappoConfig
@@ -83,6 +83,9 @@ class Mappo(Algorithm["MappoConfig"]):
         from volley.algorithms.mappo.evaluation import load_policy
 
         return load_policy(run, version, seed)
+
+    def downloads(self, config: MappoConfig) -> tuple[Download, ...]:
+        return (Download("onnx", ".onnx", "ONNX"),)
 
     def views(self, config: MappoConfig) -> Views:
         from volley.algorithms.mappo.evaluation import render_episode

@@ -35,7 +35,6 @@ class Psro(plugin.Algorithm["PsroConfig"]):
         ),
         plugin.ScoreMetric("nash_conv", "Exploitability (NashConv)", lower_is_better=True),
     )
-    downloads = (("python", ".py"),)
 
     def config_class(self) -> type[PsroConfig]:
         from volley.algorithms.psro.config import PsroConfig
@@ -82,6 +81,9 @@ class Psro(plugin.Algorithm["PsroConfig"]):
             raise BadInput(f"--format {request.format}: a population is exported only as python.")
         source = checked_export(_latest_population(request.run, request.version))
         return plugin.Export({request.out: source.encode()}, "Its first lines say how to use it.")
+
+    def downloads(self, config: PsroConfig) -> tuple[plugin.Download, ...]:
+        return (plugin.Download("python", ".py", "Python"),)
 
     def views(self, config: PsroConfig) -> plugin.Views:
         from volley.algorithms.psro.views import population_views

@@ -17,6 +17,7 @@ from volley.algorithms.psro.analysis.overview import load_population, overview
 from volley.algorithms.psro.edits import Edit
 from volley.algorithms.psro.population import Population, Program
 from volley.algorithms.psro.views.pending import EditNotice, notices, verdict_notice, waiting_notice
+from volley.algorithms.psro.views.saved_drafts import PolicyName, drafts, save_draft
 from volley.errors import BadInput
 from volley.plugin import Views
 from volley.store.requests import RequestQueue
@@ -68,9 +69,7 @@ def decide(run: RunFolder, side: str, source: str, observation: dict[str, Any]) 
         return explain.Decision(observation, {}, None, str(error))
 
 
-def add(
-    run: RunFolder, side: str, source: str, parent: Annotated[str, Field(pattern=r"^p\d+$")]
-) -> EditNotice:
+def add(run: RunFolder, side: str, source: str, parent: PolicyName) -> EditNotice:
     return _submit(run, partial(user_policies.from_source, text=source, side=side, parent=parent))
 
 
@@ -110,6 +109,12 @@ def population_views() -> Views:
     return Views(
         folder=Path(__file__).with_name("static"),
         tabs={"population": "Population"},
-        quick={"population": show_population, "policy": show_policy, "dismiss": dismiss},
+        quick={
+            "population": show_population,
+            "policy": show_policy,
+            "dismiss": dismiss,
+            "drafts": drafts,
+            "save_draft": save_draft,
+        },
         slow={"rules": rules, "decide": decide, "add": add, "blend": blend, "remove": remove},
     )

@@ -1,11 +1,9 @@
 // Holds the user's games with one run, for both Play and Review.
-//
-// The server keeps them, since a browser's storage belongs to one port. A change stays in the
-// browser's storage only until the server has stored it. A game is a `SavedGame` of saved_games.py.
+// A game is a `SavedGame` of saved_games.py.
 
 import { html, put } from "/shell/dom.js";
+import { Outbox } from "/shell/outbox.js";
 
-const RETRY_MS = 5000;
 const DOWNLOAD_MS = 60_000; // A browser may ask where to save a file before it reads it.
 const libraries = new Map();
 
@@ -25,24 +23,22 @@ class Library extends EventTarget {
   /** The id of a game that Play has asked Review to show, until Review has done so. */
   toReview = null;
   #ask;
-  #prefix;
+  #outbox;
   #games;
-  #unsent = new Map(); // Each game's newest state by its id, or null if it is to be deleted.
   #stored; // When each game that the server has was changed, as far as this page knows.
-  #sending = false;
   #warnings = [];
 
   constructor(runId, ask, stored) {
     super();
-    [this.#ask, this.#prefix] = [ask, `volley/${runId}/game/`];
+    this.#ask = ask;
     this.#games = new Map(stored.map((game) => [game.id, game]));
     this.#stored = new Map(stored.map((game) => [game.id, game.changed]));
-    for (const [key, text] of Object.entries(localStorage)) {
-      if (!key.startsWith(this.#prefix)) continue;
-      const game = JSON.parse(text);
-      if (game.changed > (this.get(game.id)?.changed ?? 0)) this.#change(game.id, game);
-      else localStorage.removeItem(key);
-    }
+    this.#outbox = new Outbox(
+      `volley/${runId}/game/`,
+      (id, game) => this.#store(id, game),
+      (problem) => this.#warn(problem),
+    );
+    this.#outbox.recover(this.#games);
     this.playing = this.list().find((game) => game.settings)?.id;
   }
 
@@ -86,36 +82,18 @@ class Library extends EventTarget {
   #change(id, game) {
     if (game) this.#games.set(id, game);
     else this.#games.delete(id);
-    this.#unsent.set(id, game);
-    try {
-      if (game) localStorage.setItem(this.#prefix + id, JSON.stringify(game));
-      else localStorage.removeItem(this.#prefix + id);
-    } catch {
-      // The browser's storage is full, and the server still gets the game.
-    }
-    this.#send();
+    this.#outbox.put(id, game);
   }
 
-  /** Sends one change at a time, so that an older state never replaces a newer one. */
-  async #send() {
-    if (this.#sending) return;
-    this.#sending = true;
-    while (this.#unsent.size) {
-      const [[id, game]] = this.#unsent;
-      const sent = this.#ask("save_game", { game_id: id, game, known: this.#stored.get(id) });
-      const problem = await sent.catch((error) => error.message);
-      const advice = "Until that is mended, only this browser keeps your games: download them.";
-      this.#warnings.forEach((element) => put(element, problem ? `${problem} ${advice}` : null));
-      if (problem) {
-        await new Promise((done) => setTimeout(done, RETRY_MS));
-        continue;
-      }
-      this.#stored.set(id, game?.changed);
-      if (this.#unsent.get(id) === game) {
-        this.#unsent.delete(id);
-        localStorage.removeItem(this.#prefix + id);
-      }
-    }
-    this.#sending = false;
+  async #store(id, game) {
+    const known = this.#stored.get(id);
+    const problem = await this.#ask("save_game", { game_id: id, game, known });
+    if (!problem) this.#stored.set(id, game?.changed);
+    return problem;
+  }
+
+  #warn(problem) {
+    const advice = "Until that is mended, only this browser keeps your games: download them.";
+    this.#warnings.forEach((element) => put(element, problem ? `${problem} ${advice}` : null));
   }
 }

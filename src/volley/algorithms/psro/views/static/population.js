@@ -33,14 +33,14 @@ class Population {
     (notice) => this.#dismiss(notice),
   );
 
-  constructor(page, { id, ask }) {
+  constructor(page, { id, ask }, storedDrafts) {
     [this.#page, this.#ask, this.#memory] = [page, ask, `volley/${id}/policy`];
-    this.#drafts = new Drafts(id, () => this.#drawEdits());
+    this.#drafts = new Drafts({ id, ask }, storedDrafts, () => this.#drawEdits());
     this.#panel = new PolicyPanel(ask, this.#drafts, this.#edits.element, (notice) =>
       this.#afterEdit(notice),
     );
     const overview = [this.#problem, this.#summary, this.#chart.element, this.#sides];
-    const left = html("div", { class: "stack" }, overview);
+    const left = html("div", { class: "stack" }, this.#drafts.warning, overview);
     put(page, html("div", { class: "population" }, left, this.#panel.element));
     this.#refresh();
   }
@@ -125,6 +125,6 @@ class Population {
   }
 }
 
-export function mount(page, shell) {
-  new Population(page, shell);
+export async function mount(page, shell) {
+  new Population(page, shell, await shell.ask("drafts"));
 }

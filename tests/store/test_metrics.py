@@ -4,7 +4,7 @@ import json
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from volley.store.metrics import MetricsLog, read_metrics
+from volley.store.metrics import MetricsLog, read_history, read_metrics
 from volley.store.run import RunFolder
 from watched_runs import write_metrics
 
@@ -49,3 +49,11 @@ def test_thinning_spares_the_early_hours_that_were_thinned_before(tmp_path):
     write_metrics(tmp_path, [{"seconds": n} for n in (*range(0, 900, 100), *range(900, 1001))])
     lines = read_metrics(tmp_path / "metrics.jsonl", limit=10)
     assert [line["seconds"] for line in lines] == list(range(0, 1001, 100))
+
+
+def test_an_earlier_releases_exploitability_continues_under_its_present_name(tmp_path):
+    run, psro = RunFolder(tmp_path), {"policies_in_mixture": 2}
+    write_metrics(run, [psro | {"exploitability": 9}, psro | {"exploitability_lower_bound": 4}])
+    assert [line["exploitability_lower_bound"] for line in read_history(run)] == [9, 4]
+    write_metrics(run, [{"exploitability": 9}])  # Another algorithm's metric keeps its name.
+    assert read_history(run) == [{"exploitability": 9}]

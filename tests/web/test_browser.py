@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from dashboard_runs import new_run, run_of_another_algorithm, run_with_a_net, served
 from user_envs import untrained_run
+from view_pages import MARKUP, press
 from volley.runtime.process import Process
 from volley.store.metrics import MetricsLog
 from volley.telemetry.launch import Launch
@@ -15,7 +16,6 @@ from volley.telemetry.status import Status
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("page", [1280], indirect=True)]
 
 COUNTER = "user_envs:Counter"
-MARKUP = "<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +35,6 @@ def url(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def servers_may_end_before_the_page(page):
     page.expected_errors.append("net::ERR_")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_runs_are_shown_side_by_side_under_their_names_as_text(page, url):

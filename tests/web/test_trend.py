@@ -32,3 +32,7 @@ def test_a_score_that_has_hardly_been_measured_has_no_trend():
     assert (
         trends(hourly([{}, {}, {"error": float("nan")}, {"error": 2}, {"error": 1}]), ERROR) == []
     )
+
+
+def test_a_score_that_is_no_longer_measured_has_no_trend():
+    assert trends(hourly([*(rating(100 * hour, 1) for hour in range(5)), {}, {}, {}]), ELO) == []

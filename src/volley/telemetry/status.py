@@ -98,6 +98,12 @@ def read_status(run: RunFolder, config: RunConfig | None = None) -> Status:
     return status
 
 
+def learner_reports(run: RunFolder, status: Status) -> bool:
+    """Returns whether a learner that `read_status` found alive has written the run's status."""
+    writers = {(p.host, p.pid) for p in last_status(run).services if p.role == "learner"}
+    return any(p.role == "learner" and (p.host, p.pid) in writers for p in status.services)
+
+
 def _reported_services(status: Status, launch: Launch | None) -> list[Process]:
     """Returns the status's services, if the learner that listed them belongs to that launch."""
     launched = {(p.host, p.pid) for p in (launch.owner, *launch.children)} if launch else set()

@@ -17,11 +17,11 @@ from volley.store.kept_versions import read_kept
 from volley.store.run import RunFolder
 from volley.store.weights import WeightStore
 from volley.telemetry.events import Event, last_sign_of_life, read_events, sudden_end
-from volley.telemetry.status import Status, read_status
+from volley.telemetry.status import Status, learner_reports, read_status
 from volley.web.exports import ExportProgress
 from volley.wire.messages import Role
 
-State = Literal["waiting", "live", "paused", "unresponsive", "stopped", "failed"]
+State = Literal["waiting", "starting", "live", "paused", "unresponsive", "stopped", "failed"]
 
 _MAX_EVENTS = 30  # of faults, and of the other kinds
 _UNRESPONSIVE_SECONDS = 30.0
@@ -134,5 +134,6 @@ def _state(run: RunFolder, status: Status, events: Sequence[Event]) -> State:
         return "failed" if turns[-1:] == ["failure"] else "stopped"
     if status.paused:
         return "paused"
-    silent = time.time() - last_sign_of_life(run) > _UNRESPONSIVE_SECONDS
-    return "unresponsive" if silent else "live"
+    if time.time() - last_sign_of_life(run) > _UNRESPONSIVE_SECONDS:
+        return "unresponsive"
+    return "live" if learner_reports(run, status) else "starting"

@@ -33,13 +33,16 @@ class Trend:
 def trends(history: Sequence[Metrics], score: ScoreMetric) -> list[Trend]:
     """Returns the trend of the last quarter of the training, and then that of the last night.
 
-    Neither covers more than 12 hours, so a long run has only one. A run that is too short has none.
+    Neither covers more than 12 hours, so a long run has only one. A run has none if it is too
+    short, or if its score was not measured in that quarter, as when a rating is only a bound.
     """
     lines = [line for line in history if math.isfinite(line.get(score.name, math.nan))]
     if len(lines) < _MIN_LINES:
         return []
-    now = lines[-1]["seconds"]
+    now = history[-1]["seconds"]
     spans = min(_NIGHT_SECONDS, _RECENT_SHARE * now), _NIGHT_SECONDS
+    if lines[-1]["seconds"] <= now - spans[0]:
+        return []
     starts = (
         max((at for at, line in enumerate(lines[:-1]) if line["seconds"] <= now - span), default=0)
         for span in spans

@@ -100,6 +100,22 @@ def test_a_psro_run_leads_with_its_exploitability(page, server):
     expect(page.locator("[data-answer=faults]")).to_contain_text("None.")
 
 
+@pytest.mark.parametrize("page", [1280], indirect=True)
+def test_a_bound_on_the_rating_and_a_learner_that_has_yet_to_report_are_shown_so(page, tmp_path):
+    run, bound = new_run(tmp_path / "run"), {"elo_low": 2719, "rated_version": 60}
+    measured = ({"seconds": 60 * minute} | rating(2456, 5) for minute in range(5))
+    write_metrics(run, [*measured, {"seconds": 300} | bound])
+    pretend_live(run, seconds=300, statistics=bound)
+    with served(run) as client:
+        page.goto(client.url)
+        expect(page.locator("[data-answer=improving] dd")).to_have_text(
+            re.compile("^Unknown. Version 60 has won every rated game.*above 2,719.$")
+        )
+        write_status(run, seconds=300)  # It lists no learner that is alive.
+        expect(page.locator(".run .state")).to_have_text("starting")
+        page.goto("about:blank")
+
+
 def test_a_run_in_one_process_shows_its_real_load(page, server):
     page.goto(server(SERIAL))
     # Its status.json has 1.04 busy seconds in 4.55 of training.

@@ -19,6 +19,7 @@ function running({ state, status, resume_command: command }) {
   const resume = ["To resume: ", html("code", {}, command)];
   return {
     live: [lead("Yes.", "good"), done],
+    starting: [lead("Its learner is starting."), done],
     paused: [lead("Paused."), done],
     unresponsive: [lead("Its learner has stopped reporting.", "bad"), done],
     stopped: [lead("No."), done, status.halted || resume],
@@ -27,10 +28,15 @@ function running({ state, status, resume_command: command }) {
   }[state];
 }
 
-function improving({ history }) {
+function improving({ history, status: { statistics } }) {
   if (!history) return "";
   if (!history.score) return "This run reports no score.";
-  if (!history.trends.length) return "It is too early to tell.";
+  if (statistics.elo == null && (statistics.elo_low ?? statistics.elo_high) != null) {
+    const outcome = statistics.elo_low == null ? "lost" : "won";
+    const cause = `Version ${statistics.rated_version} has ${outcome} every rated game`;
+    return [lead("Unknown."), `${cause}, so there is only a bound: ${rating(statistics)}.`];
+  }
+  if (!history.trends.length) return "There are too few recent measurements to tell.";
   const format = scoreFormat(history.score.name);
   const change = ({ change, margin, seconds }) => {
     const noise = margin ? `\u00a0±\u00a0${format(margin)}` : "";

@@ -43,7 +43,7 @@ export class RunActions {
   show(run) {
     if (run.index !== this.#run?.index) this.#problem.textContent = "";
     this.#run = run;
-    this.#pause.hidden = !run.writable || !["live", "unresponsive"].includes(run.state);
+    this.#pause.hidden = !run.writable || !["live", "starting", "unresponsive"].includes(run.state);
     this.#resume.hidden = !run.writable || run.state !== "paused";
     const choices = ["best", "latest", ...Object.keys(run.tags)].flatMap((label) =>
       run.downloads.map(({ format, title }) => [`${label}/${format}`, `${label} as ${title}`]),

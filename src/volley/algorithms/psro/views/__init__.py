@@ -29,7 +29,11 @@ _WAIT_SECONDS = 20.0  # This is below the time limit of a slow handler.
 
 
 def show_population(run: RunFolder) -> dict[str, Any]:
-    population = load_population(run)
+    """Returns the overview, or a `message` while there is none, as in a run's first round."""
+    try:
+        population = load_population(run)
+    except BadInput as error:
+        return {"message": str(error)}
     summary = overview(population, max_size=_MAX_MATRIX_SIZE)
     return {**vars(summary), "edits": notices(run, population)}
 

@@ -13,6 +13,7 @@ export class PolicyPanel {
   #drafts;
   #editList;
   #onchange;
+  #other = html("select", { "aria-label": "Other policy" });
 
   /** `editList` is shown under the editor, and `onchange` is given the notice of each edit. */
   constructor(ask, drafts, editList, onchange) {
@@ -22,14 +23,14 @@ export class PolicyPanel {
   /** Shows a policy, which may have left the population if it has a draft. */
   async show(name, sides) {
     this.name = name;
-    const side = sides.find(({ policies }) => policies.some((policy) => policy.name === name));
+    const side = this.offerPeers(sides);
     try {
       const kept = !side && this.#drafts.get(name)?.policy;
       const policy = kept || (await this.#ask("policy", { name }));
       if (this.name !== name) return;
       const text = this.#drafts.get(name)?.text ?? policy.member.source;
       const whatIf = new WhatIf(this.#ask, policy, text);
-      const editor = this.#editor(policy, text, side?.policies ?? [], whatIf);
+      const editor = this.#editor(policy, text, whatIf);
       const rules = kept ? note(`${name} has left the population.`) : this.#rules(name);
       put(this.element, editor, this.#editList, whatIf.element, rules);
     } catch (error) {
@@ -37,7 +38,21 @@ export class PolicyPanel {
     }
   }
 
-  #editor(policy, text, peers, whatIf) {
+  /** Lists the policies that this one can be blended with, and returns its side if it has one. */
+  offerPeers(sides) {
+    const side = sides.find(({ policies }) => policies.some(({ name }) => name === this.name));
+    const others = (side?.policies ?? []).filter(({ name }) => name !== this.name);
+    const names = others.map(({ name }) => name);
+    // An order by weight would change with each round, and close the open list.
+    names.sort((one, other) => one.slice(1) - other.slice(1));
+    offer(
+      this.#other,
+      names.map((name) => [name, name]),
+    );
+    return side;
+  }
+
+  #editor(policy, text, whatIf) {
     const { name, source, origin, round, audit } = policy.member;
     const outcome = html("div", { role: "status" });
     let problem = this.#drafts.get(name)?.problem ?? "";
@@ -70,9 +85,7 @@ export class PolicyPanel {
       report(notice.state === "refused" ? notice.text : "");
       if (notice.state !== "refused") await this.#onchange(notice);
     };
-    const other = html("select", { "aria-label": "Other policy" });
-    const others = peers.filter((peer) => peer.name !== name).map((peer) => [peer.name, peer.name]);
-    offer(other, others);
+    const other = this.#other;
     const share = html("input", { "aria-label": "Share", type: "number", value: 50 });
     const add = () => submit("add", { side: policy.side, source: code.value, parent: name });
     const blend = () => submit("blend", { name, other: other.value, share: share.value / 100 });
@@ -82,7 +95,7 @@ export class PolicyPanel {
       button("Score as a new policy", add, { class: "primary" }),
       revert,
       policy.removable && button("Remove", () => submit("remove", { name })),
-      others.length > 0 &&
+      other.length > 0 &&
         html("div", { class: "controls" }, button("Blend with", blend), share, "% of", other),
     );
     report(problem);

@@ -64,6 +64,7 @@ class Population {
     this.#drawEdits();
     if (JSON.stringify(overview) === JSON.stringify(this.#overview)) return;
     this.#overview = overview;
+    this.#panel.offerPeers(overview.sides);
     if (this.#panel.name) this.#draw();
     else this.#select(sessionStorage.getItem(this.#memory));
   }

@@ -34,6 +34,8 @@ def test_the_tasks_tab_draws_every_score_and_event(page, server):
     page.goto(f"{server.url}#tasks/0")
     expect(page.locator(".cell")).to_have_count(sum(len(c.scores) for c in server.history.columns))
     expect(page.locator(".timeline li")).to_have_count(len(server.history.events))
+    first, second = (page.locator(".headline dd").nth(at).bounding_box() for at in (0, 1))
+    assert first["y"] == second["y"]  # The figures are side by side.
 
 
 def test_a_replay_names_its_task_which_is_one_that_the_version_has_met(page, server):

@@ -17,6 +17,7 @@ from volley.algorithms.psro.analysis.overview import load_population, overview
 from volley.algorithms.psro.edits import Edit
 from volley.algorithms.psro.population import Population, Program
 from volley.algorithms.psro.views.pending import EditNotice, notices, verdict_notice, waiting_notice
+from volley.algorithms.psro.views.saved_drafts import PolicyName, drafts, save_draft
 from volley.errors import BadInput
 from volley.plugin import Views
 from volley.store.requests import RequestQueue
@@ -28,7 +29,11 @@ _WAIT_SECONDS = 20.0  # This is below the time limit of a slow handler.
 
 
 def show_population(run: RunFolder) -> dict[str, Any]:
-    population = load_population(run)
+    """Returns the overview, or a `message` while there is none, as in a run's first round."""
+    try:
+        population = load_population(run)
+    except BadInput as error:
+        return {"message": str(error)}
     summary = overview(population, max_size=_MAX_MATRIX_SIZE)
     return {**vars(summary), "edits": notices(run, population)}
 
@@ -68,9 +73,7 @@ def decide(run: RunFolder, side: str, source: str, observation: dict[str, Any]) 
         return explain.Decision(observation, {}, None, str(error))
 
 
-def add(
-    run: RunFolder, side: str, source: str, parent: Annotated[str, Field(pattern=r"^p\d+$")]
-) -> EditNotice:
+def add(run: RunFolder, side: str, source: str, parent: PolicyName) -> EditNotice:
     return _submit(run, partial(user_policies.from_source, text=source, side=side, parent=parent))
 
 
@@ -110,6 +113,12 @@ def population_views() -> Views:
     return Views(
         folder=Path(__file__).with_name("static"),
         tabs={"population": "Population"},
-        quick={"population": show_population, "policy": show_policy, "dismiss": dismiss},
+        quick={
+            "population": show_population,
+            "policy": show_policy,
+            "dismiss": dismiss,
+            "drafts": drafts,
+            "save_draft": save_draft,
+        },
         slow={"rules": rules, "decide": decide, "add": add, "blend": blend, "remove": remove},
     )

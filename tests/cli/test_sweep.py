@@ -11,7 +11,6 @@ import pytest
 from harness import running, until
 from side_effect_envs import model_folder
 from volley.config.recipe import read_recipe
-from volley.store.metrics import _encode_line
 from volley.store.run import RunFolder
 from volley.telemetry.launch import read_launch
 from volley.telemetry.status import Status, last_status

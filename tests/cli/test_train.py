@@ -33,7 +33,9 @@ def test_a_fleet_is_separate_processes_and_plays_games(train, dispatchers):
     assert second.returncode == 2 and "in use" in second.stderr
 
 
-@pytest.mark.parametrize("how", ["Ctrl-C", "SIGTERM", "volley stop"])
+@pytest.mark.parametrize(
+    "how", ["Ctrl-C", pytest.param("SIGTERM", marks=pytest.mark.slow), "volley stop"]
+)
 def test_stopping_saves_ends_every_process_and_the_same_command_resumes(train, how):
     fleet = train("--dispatchers", 1)
     fleet.status_when(playing)

@@ -13,6 +13,7 @@ from harness import config_of
 from psro_runs import KUHN
 from sample_games import self_play
 from simulated_cuda import simulated_cuda
+from volley import engine
 from volley.algorithms.alphazero.config import MODEL
 from volley.algorithms.alphazero.cuda_step import LOGGING_STEPS
 from volley.algorithms.alphazero.learner import AlphaZeroLearner
@@ -29,6 +30,12 @@ GAMES = self_play(config_of(TINY), 8)
 @pytest.fixture(autouse=True)
 def full_log(caplog):
     caplog.set_level(logging.INFO)
+
+
+@pytest.fixture(autouse=True)
+def exact_cpu(monkeypatch):
+    """The CPU's steps are the reference here, so they are taken in fp32."""
+    monkeypatch.setattr(engine.kernels(), "has_int16_products", False)
 
 
 def learner_on(device, settings=None):

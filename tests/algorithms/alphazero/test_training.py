@@ -61,6 +61,7 @@ def test_a_net_learns_a_toy_game_through_the_fleet(train):
     assert taken > 0.6 and value > 0.5
 
 
+@pytest.mark.slow
 def test_a_run_plays_matches_and_seeds_a_larger_run(train, tmp_path):
     alone = ["--device", "cpu", "--actors", 0, "--set", "fleet.backend=native", *SMALL]
     first = train(*alone)

@@ -13,7 +13,11 @@ from volley.games.amazons.position import SIZES, Move, Position, rules
 PERFT = json.loads((Path(__file__).parent / "perft.json").read_text())
 
 
-@pytest.mark.parametrize("row", PERFT, ids=lambda row: row["name"])
+def slow_if_large(row):
+    return pytest.param(row, id=row["name"], marks=[pytest.mark.slow] * (row["perft"][2] > 2e9))
+
+
+@pytest.mark.parametrize("row", [slow_if_large(row) for row in PERFT])
 def test_perft_gives_every_known_count(row):
     position = Position.parse(f"{'/'.join(row['rows'])} {row['to_move']}", row["size"])
     assert [position.perft(depth) for depth in (1, 2, 3)] == row["perft"]

@@ -54,7 +54,7 @@ def test_runs_that_are_done_are_reported_with_intervals_and_only_for_their_setti
         os.close(run.lock)
         (run.folder / "status.json").write_text(Status(games=50).model_dump_json())
         lines = {"games": 25, "score": 0}, {"games": 50, "score": value}
-        (run.folder / "metrics.jsonl").write_bytes(b"".join(map(_encode_line, lines)))
+        (run.folder / "metrics.jsonl").write_bytes(b"".join(map(encode_line, lines)))
     flags = *STUB, "--vary=fleet.games=4", "--steps=50", "--run=all", "--metric=score"
     code, table, stderr = command("sweep", *flags)
     # The standard error is 1, and Student's t with one degree of freedom is 12.706.

@@ -94,7 +94,6 @@ def test_every_preset_and_a_users_sumo_network_start_from_a_run_of_merge(tmp_pat
     own.write_text('extends = "merge-sumo"\nenv.arguments.config = "roads/merge.sumocfg"')
     for index, source in enumerate(["platoon", "junction", str(own)]):
         runner, tuned = trained(source, tmp_path / str(index), 1, few, str(tmp_path / "merge"))
-        runner._group._envs.close()
         moved = abs(tuned.weights["trunk.0.weight"] - first.weights["trunk.0.weight"]).max()
         assert 0 < moved < 0.05
 

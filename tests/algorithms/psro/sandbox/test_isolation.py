@@ -109,7 +109,8 @@ from volley.algorithms.psro.config import SandboxConfig
 from volley.algorithms.psro.sandbox.pool import start
 process = start(SandboxConfig(kind={kind!r}, memory_mb=251))
 source = "import os\\nos.write(1, b'spinning\\\\n')\\nwhile True: pass"
-request = dict(source=source, seed=0, spare=300, seconds=0, rows=[(0, dict())], trace=False)
+request = dict(source=source, seed=0, step_fields=None, spare=300, seconds=0, trace=False)
+request["rows"] = [(0, dict(), None)]
 print(process.ask(request, seconds=60, max_bytes=99).decode(), flush=True)
 input()
 """

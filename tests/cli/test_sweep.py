@@ -11,6 +11,7 @@ import pytest
 from harness import running, until
 from side_effect_envs import model_folder
 from volley.config.recipe import read_recipe
+from volley.store.metric_lines import encode_line
 from volley.store.run import RunFolder
 from volley.telemetry.launch import read_launch
 from volley.telemetry.status import Status, last_status

@@ -18,7 +18,7 @@ def check(report, *flags, **env):
 @pytest.mark.timeout(600)
 def test_every_check_passes_on_the_simulated_card(tmp_path):
     code, report = check(tmp_path / "report.txt", "--simulated", "--seconds", "1")
-    assert code == 0 and report.count("\npass  ") == 8, report
+    assert code == 0 and report.count("\npass  ") == 9, report
     assert report.startswith("Simulated GPU") and "the training step is graphed bf16" in report
 
 

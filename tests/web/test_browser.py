@@ -107,6 +107,7 @@ def test_a_live_fleet_is_drawn_until_it_stops(page, train, tmp_path):
         expect(page.locator(".state")).to_have_text("live")
         expect(page.locator("[data-role=actor]")).to_contain_text(re.compile("Actors . 2.*cores"))
         expect(page.locator("[data-answer=limit]")).to_contain_text("the limit")
+        training.status_when(lambda status: status.games > 0)  # A start with no game has failed.
         training.process.terminate()
         expect(page.locator(".state")).to_have_text("stopped")
     expect(page.get_by_role("alert")).to_contain_text("No connection since")

@@ -45,6 +45,11 @@ class GameShape(ConfigSection):
         return self.rows * self.columns
 
     @property
+    def empty_planes(self) -> int:
+        """Returns how many planes of zeros the built-in net adds, as its kernels take eights."""
+        return -self.planes % 8
+
+    @property
     def row_bytes(self) -> int:
         return self.planes * ((self.squares + 7) // 8 if self.binary else 2 * self.squares)
 

@@ -52,7 +52,7 @@ class _Trunk(torch.autograd.Function):
             int16=kernels.has_int16_products and channels <= _MAX_INT16_CHANNELS,
         )
         scores = torch.empty(len(rows), shape.squares, n_scores)
-        pooled = torch.empty(len(rows), shape.planes + -shape.planes % 8 + channels)
+        pooled = torch.empty(len(rows), shape.planes + shape.empty_planes + channels)
         ctx.rows = inputs = rows.numpy()
         ctx.shapes = [None if array is None else array.shape for array in arrays]
         ctx.parts = _on_threads(

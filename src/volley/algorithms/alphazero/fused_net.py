@@ -6,11 +6,10 @@ is folded into the weights, and the heads that only training reads are left out.
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from volley.algorithms.alphazero.base_net import BoardNet
 from volley.algorithms.alphazero.config import HIDDEN_UNITS
-from volley.algorithms.alphazero.net import POOLING_SCALE, Block, Layer, Net
+from volley.algorithms.alphazero.net import POOLING_SCALE, Block, Layer, Net, by_action, padded
 
 
 class _Convolution(nn.Module):
@@ -68,7 +67,7 @@ class FusedNet(BoardNet):
         self.hidden_to_value = nn.Buffer(to_value[:HIDDEN_UNITS].contiguous())
 
     def forward(self, rows: Tensor) -> Tensor:
-        planes = _padded(self.unpack(rows), -self.shape.planes % 8).contiguous()
+        planes = padded(self.unpack(rows), self.shape.empty_planes).contiguous()
         x = self.blocks(self.stem(planes.permute(0, 3, 1, 2)))
         planes, x = planes.flatten(1, 2), x.permute(0, 2, 3, 1).flatten(1, 2)
         flat = [x[..., : self._flat_channels].flatten(1)] if self._flat_channels else []
@@ -88,9 +87,4 @@ class FusedNet(BoardNet):
             return logits
         assert self.policy is not None
         scores = ((x @ self.policy) * planes[..., : self.shape.policy_planes]).sum(-1)
-        scores = _padded(scores, -squares % actions)
-        return scores.unflatten(1, (-1, actions)).sum(1) if squares > actions else scores
-
-
-def _padded(x: Tensor, zeros: int) -> Tensor:
-    return functional.pad(x, (0, zeros)) if zeros else x
+        return by_action(scores, self.shape)

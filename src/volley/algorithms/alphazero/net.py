@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from volley.algorithms.alphazero.base_net import Heads, PolicyValueNet
 from volley.algorithms.alphazero.config import HIDDEN_UNITS, Config
+from volley.algorithms.alphazero.experience import GameShape
 from volley.algorithms.alphazero.fast_trunk import fast_trunk
 
 _FLAT_CHANNELS = 8  # This is `kFlatChannels` of the engine.
@@ -56,7 +57,7 @@ class Net(PolicyValueNet):
 
     def __init__(self, config: Config) -> None:
         super().__init__(shape := config.shape)
-        planes, width = shape.planes + -shape.planes % 8, config.net.channels
+        planes, width = shape.planes + shape.empty_planes, config.net.channels
         self._scores = shape.policy_planes or shape.actions // shape.squares
         self.stem = Layer(*_taps(config), planes, width)
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.net.blocks))
@@ -94,8 +95,7 @@ class Net(PolicyValueNet):
         return self._heads(scores, torch.cat([features[:, :-width], flat, features[:, -width:]], 1))
 
     def from_planes(self, planes: Tensor) -> Heads:
-        if missing := -self.shape.planes % 8:  # The engine's kernels take planes in eights.
-            planes = functional.pad(planes, (0, missing))
+        planes = padded(planes, self.shape.empty_planes)
         x = _convolve(planes, self.stem)
         for block in self.blocks:
             assert isinstance(block, Block)
@@ -129,20 +129,13 @@ class Net(PolicyValueNet):
             ownership = (scores[..., self._scores] + self.ownership.bias).tanh()
         scores = scores[..., : self._scores]
         if not self.actions:
-            logits = self._by_action((scores * legal_squares).sum(-1))
+            logits = by_action((scores * legal_squares).sum(-1), self.shape)
         elif self._scores:
             surplus = self.shape.actions % self.shape.squares
-            logits = self.actions(hidden) + _padded(scores.flatten(1), surplus)
+            logits = self.actions(hidden) + padded(scores.flatten(1), surplus)
         else:
             logits = self.actions(hidden)
         return Heads(logits, value.tanh(), win, score, ownership)
-
-    def _by_action(self, scores: Tensor) -> Tensor:
-        """Gives each square's score, which is 0 if it is illegal, to action `square % actions`."""
-        squares, actions = self.shape.squares, self.shape.actions
-        scores = _padded(scores, -squares % actions)
-        rounds = -(-squares // actions)
-        return scores.reshape(-1, rounds, actions).sum(1) if rounds > 1 else scores
 
     @torch.no_grad()
     def grow_from(self, smaller: dict[str, Tensor]) -> None:
@@ -173,7 +166,16 @@ def _taps(config: Config) -> tuple[int, ...]:
     return (3, 3) if config.shape.squares > 1 else ()
 
 
-def _padded(x: Tensor, zeros: int) -> Tensor:
+def by_action(scores: Tensor, shape: GameShape) -> Tensor:
+    """Gives each square's score, which is 0 if it is illegal, to action `square % actions`."""
+    squares, actions = shape.squares, shape.actions
+    scores = padded(scores, -squares % actions)
+    rounds = -(-squares // actions)
+    return scores.reshape(-1, rounds, actions).sum(1) if rounds > 1 else scores
+
+
+def padded(x: Tensor, zeros: int) -> Tensor:
+    """Appends that many zeros along the last axis."""
     return functional.pad(x, (0, zeros)) if zeros else x
 
 

@@ -1,6 +1,6 @@
 """Defines the sequences of tasks that `continual.py` measures, as settings over a preset."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -58,6 +58,35 @@ def minatar(game: str) -> Any:
     return gymnasium.wrappers.TransformObservation(env, padded, space)
 
 
+class CachedViews(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Computes each of a MiniGrid env's views only once, since they take most of a step's time.
+
+    The observations stay the same, as long as nothing but the agent's actions changes the grid.
+    """
+
+    _views: ClassVar[dict[object, Any]] = {}
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self._world: Any = env.unwrapped
+        self._compute, self._world.gen_obs = self._world.gen_obs, self._view
+        self._state: object = None
+
+    def _view(self) -> dict[str, Any]:
+        world = self._world
+        # Only what the agent carries and the doors can change within an episode.
+        if not world.step_count:
+            self._doors = [cell for cell in world.grid.grid if cell and cell.type == "door"]
+        state = world.carrying, [door.encode() for door in self._doors]
+        if not world.step_count or state != self._state:
+            cells = [cell and cell.encode() for cell in (*world.grid.grid, world.carrying)]
+            self._state, self._known = state, self._views.setdefault((type(world), *cells), {})
+        pose = *world.agent_pos, world.agent_dir
+        if pose not in self._known:
+            self._known[pose] = self._compute()
+        return {**self._known[pose], "image": self._known[pose]["image"].copy()}
+
+
 def _tasks(name: str, *arguments: dict[str, Any]) -> Settings:
     tasks = [{"arguments": each} for each in arguments]
     return {"env.name": name, "tasks": tasks}
@@ -74,4 +103,5 @@ DISPATCH = _tasks("continual_tasks:Dispatch", *({"rule": rule} for rule in range
 DISPATCH |= _UNANNOUNCED | {"schedule.order": [0, 1, 2, 0, 1]}
 MINATAR = _tasks("continual_tasks:minatar", *({"game": g} for g in ("breakout", "space_invaders")))
 MINIGRID = _tasks("gymnasium:make", *({"id": f"minigrid:MiniGrid-{name}-v0"} for name in _GRIDS))
-MINIGRID |= {"env.wrappers": ["minigrid.wrappers:ImgObsWrapper"], "evaluation.success_return": 0.01}
+MINIGRID["env.wrappers"] = ["continual_tasks:CachedViews", "minigrid.wrappers:ImgObsWrapper"]
+MINIGRID["evaluation.success_return"] = 0.01

@@ -69,7 +69,7 @@ class EvalJob:
 
     def deliver(self, outputs: Array, version: int) -> None:
         timestep, active, dist = self._envs.timestep, self._active, self._distribution
-        # An env that has finished its episode is stepped too, with an action that it allows.
+        # While its stage plays on, a finished env is stepped too, with an action that it allows.
         padded = np.zeros((len(active), outputs.shape[1]), np.float32)
         padded[active] = outputs
         if self._spec.play == "untrained":
@@ -78,8 +78,9 @@ class EvalJob:
         given = padded, timestep.kinds[:, 0], timestep.masks[:, 0]
         greedy = self._spec.play == "greedy"
         actions = dist.mode(*given) if greedy else dist.sample(*given, self._rng)[0]
+        actions = dist.to_env_units(actions, timestep.kinds[:, 0])[:, None]
         with self._rngs:
-            self._envs.step(dist.to_env_units(actions, timestep.kinds[:, 0])[:, None])
+            self._envs.step_stages(actions, np.unique(self._envs.owners[active]))
         self._steps += 1
         done = active & (timestep.ended | (self._steps >= self._config.evaluation.max_steps))
         for index in (done & (timestep.task == self._tasks)).nonzero()[0]:

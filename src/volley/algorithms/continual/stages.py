@@ -1,6 +1,6 @@
 """Runs the envs of several stages as one batch, with task ids, reward components and success."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -62,19 +62,25 @@ class StageEnvs(VectorEnv):
         self._reward_maps = [_reward_map(batch.spec) for batch in self._batches]
         self.owners = np.repeat(np.arange(len(sizes)), sizes)
         self.timestep, self.returns = TimeStep.empty(spec, sum(sizes)), np.zeros(sum(sizes))
-        self._gather()
+        for owner in range(len(stages)):
+            self._gather(owner)
 
     def reset(self, seeds: Sequence[int]) -> None:
-        for batch, rows in zip(self._batches, self._slices, strict=True):
-            batch.reset(seeds[rows])
         self.returns[:] = 0
-        self._gather()
+        for owner, rows in enumerate(self._slices):
+            self._batches[owner].reset(seeds[rows])
+            self._gather(owner)
 
     def step(self, actions: Array) -> None:
-        for batch, rows in zip(self._batches, self._slices, strict=True):
-            batch.step(actions[rows])
-        self.returns[self.timestep.ended] = 0
-        self._gather()
+        self.step_stages(actions, range(len(self._batches)))
+
+    def step_stages(self, actions: Array, owners: Iterable[int]) -> None:
+        """Steps only the envs of those stages."""
+        for owner in owners:
+            rows = self._slices[owner]
+            self._batches[owner].step(actions[rows])
+            self.returns[rows][self.timestep.ended[rows]] = 0
+            self._gather(owner)
 
     def request_tasks(self, tasks: Sequence[int]) -> None:
         """Asks envs that choose their own task for one, by stage, from their next reset on."""
@@ -97,24 +103,24 @@ class StageEnvs(VectorEnv):
     def close(self) -> None:
         self._open.close()
 
-    def _gather(self) -> None:
-        """Copies each batch's time step into the joint one."""
-        joint = self.timestep
-        for owner, (batch, rows) in enumerate(zip(self._batches, self._slices, strict=True)):
-            own, stage = batch.timestep, self._stages[owner]
-            joint.observations[rows], joint.masks[rows] = own.observations, own.masks
-            joint.status[rows], joint.ended[rows] = own.status, own.ended
-            joint.task[rows] = own.task if stage.task is None else stage.task
-            joint.rewards[rows, 0] = own.rewards[:, 0] @ self._reward_maps[owner]
-            self.returns[rows] += joint.rewards[rows, 0, GOAL]
-            joint.figures[rows, 0] = _succeeded(stage, batch, self.returns[rows])
+    def _gather(self, owner: int) -> None:
+        """Copies a stage's time step into the joint one."""
+        batch, stage, rows = self._batches[owner], self._stages[owner], self._slices[owner]
+        joint, own = self.timestep, batch.timestep
+        joint.observations[rows], joint.masks[rows] = own.observations, own.masks
+        joint.status[rows], joint.ended[rows] = own.status, own.ended
+        joint.task[rows] = own.task if stage.task is None else stage.task
+        joint.rewards[rows, 0] = own.rewards[:, 0] @ self._reward_maps[owner]
+        self.returns[rows] += joint.rewards[rows, 0, GOAL]
+        joint.figures[rows, 0] = _succeeded(stage, batch, self.returns[rows])
         if (heads := len(self.spec.kinds)) > 1:
-            for task in joint.task[(joint.task < 0) | (joint.task >= heads)]:
+            tasks = joint.task[rows]
+            for task in tasks[(tasks < 0) | (tasks >= heads)]:
                 raise BadInput(
                     f"The env's task {task} has no head, since the net has {heads}, from 0 up. "
                     "Start a new run with a higher heads.count."
                 )
-            joint.kinds[:, 0] = joint.task
+            joint.kinds[rows, 0] = tasks
 
 
 def probe_stages(stages: Sequence[Stage]) -> tuple[EnvSpec, list[int]]:

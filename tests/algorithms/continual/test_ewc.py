@@ -18,7 +18,7 @@ def test_a_task_that_leaves_is_anchored_by_its_fisher_information_until_it_is_ba
     assert fisher.tolist() == pytest.approx([3 / 16] * 4, abs=0.04)
     with torch.no_grad():
         net.heads.bias[0] += 2
-    assert ewc(None)["ewc"].item() == pytest.approx(3 / 2 * fisher[0].item() * 2**2, rel=1e-3)
+    assert ewc(None, None)["ewc"].item() == pytest.approx(3 / 2 * fisher[0].item() * 2**2, rel=1e-3)
     for progress in 0.6, 0.9:
         loop.update(progress)
     assert sorted(ewc.anchors) == [1, 2]

@@ -55,7 +55,7 @@ class Ewc:
             self._merge_anchors()
         return departed
 
-    def __call__(self, _: PolicyBatch) -> dict[str, Tensor]:
+    def __call__(self, _: PolicyBatch, __: Tensor) -> dict[str, Tensor]:
         if self._merged is None:
             return {}
         (centre, fisher), strength = self._merged, self._config.ewc.strength

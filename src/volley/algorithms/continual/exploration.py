@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from volley.algorithms.continual.config import ContinualConfig, ExplorationConfig
 from volley.algorithms.continual.inputs import flat_features
-from volley.algorithms.ppo.actions import MASKED_LOGIT
+from volley.algorithms.ppo.actions import MASKED_LOGIT, ActionDistribution
 from volley.algorithms.ppo.layers import Dense, initialise
 from volley.algorithms.ppo.loss import PolicyBatch, masked_log_softmax
 from volley.algorithms.ppo.rollout import Rollout
@@ -24,7 +24,6 @@ from volley.plugin.torch_state import load_arrays, to_arrays
 _SUCCESS_EPISODES = 200  # The success rate is a moving average over about this many episodes.
 _EMBEDDING_WIDTH = 16
 _PREDICTOR_ROWS = 512  # The predictor trains on at most this many rows of a batch.
-_PENALTY_ROWS = 256  # The penalty is taken over this many rows of a shuffled minibatch.
 
 
 class ExplorationSchedule(BaseModel):
@@ -121,13 +120,12 @@ class UniformKlPenalty:
     of the entropy bonus both vanish. This one does not, so every action stays possible.
     """
 
-    trainer: PpoTrainer
+    distribution: ActionDistribution
     weight: float
 
-    def __call__(self, batch: PolicyBatch) -> dict[str, Tensor]:
-        outputs = self.trainer.net.outputs(batch.features[:_PENALTY_ROWS])
-        total, masks = outputs.new_zeros(()), batch.masks[:_PENALTY_ROWS]
-        for log_probs in masked_log_softmax(self.trainer.distribution, outputs, masks):
+    def __call__(self, batch: PolicyBatch, outputs: Tensor) -> dict[str, Tensor]:
+        total = outputs.new_zeros(())
+        for log_probs in masked_log_softmax(self.distribution, outputs, batch.masks):
             allowed = log_probs.detach() > MASKED_LOGIT / 2
             options = allowed.sum(0)
             total = total - ((log_probs * allowed).sum(0) / options + options.log()).mean()

@@ -108,7 +108,7 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
             aux_losses.append(self.ewc)
         if config.exploration.enabled and config.exploration.dither and config.spec.choices:
             weight = max(monitor.exploration(task).dither(config.exploration) for task in active)
-            aux_losses.append(UniformKlPenalty(self.trainer, weight))
+            aux_losses.append(UniformKlPenalty(self.trainer.distribution, weight))
         cloning, priorities = None, monitor.replay_priorities(sorted(self.replay.by_task))
         if config.replay.enabled and priorities:
             old = self._rehearsal.sample(int(batch.trainable.sum()), priorities, rng)

@@ -85,7 +85,7 @@ class CloningLoss:
         fields = [old.samples[name].copy() for name in ("row", "mask", "outputs", "value", "error")]
         *self._fields, self._errors, self._weights = map(trainer.to_device, (*fields, old.weights))
 
-    def __call__(self, minibatch: PolicyBatch) -> dict[str, Tensor]:
+    def __call__(self, minibatch: PolicyBatch, _: Tensor) -> dict[str, Tensor]:
         old_per_new = (1 - self._settings.new_share) / self._settings.new_share
         return self.next_losses(max(1, round(len(minibatch.actions) * old_per_new)), old_per_new)
 

@@ -23,8 +23,8 @@ from volley.plugin.torch_state import load_arrays, to_arrays
 from volley.training.optimizer import NetOptimizer
 from volley.training.schedules import linear_decay
 
-AuxLoss = Callable[[PolicyBatch], Mapping[str, Tensor]]
-"""Takes a minibatch, and returns named scalar losses that are added to PPO's with a weight of 1."""
+AuxLoss = Callable[[PolicyBatch, Tensor], Mapping[str, Tensor]]
+"""Takes a minibatch and the policy's outputs, and returns named scalar losses to add to PPO's."""
 
 _NORMALISER_ROWS = 4096  # This many rows of a batch are enough for the observation statistics.
 _VALUE_CHUNK = 2048  # Values are computed this many samples at a time, to stay in the cache.
@@ -101,7 +101,7 @@ class PpoTrainer:
                     losses |= ppo_loss(self.distribution, outputs, minibatch, ppo.clip)
                     steps.observe_kl(losses["kl"])
                 if not (steps.stopped or warming_up):
-                    aux = {name: loss for f in aux_losses for name, loss in f(minibatch).items()}
+                    aux = {k: v for f in aux_losses for k, v in f(minibatch, outputs).items()}
                     terms = [losses["policy"], -entropy_weight * losses["entropy"], *aux.values()]
                     losses |= aux
                 steps.take(value, terms, losses)

@@ -18,6 +18,7 @@ must have `make`. The other names are optional hooks, which the algorithms look 
 """
 
 import json
+import re
 from importlib import import_module
 from typing import Any, Literal, Self
 
@@ -117,6 +118,11 @@ class EnvConfig(ConfigSection):
 def env_module(env: EnvConfig) -> Any:
     """Returns the module that makes the env and holds its hooks."""
     module = "adapters" if ":" in env.name else _BUILT_IN.get(env.name)
+    if module is None and re.search(r"-v\d+$", env.name):
+        raise BadInput(
+            f"env.name: {env.name!r} looks like a Gymnasium id. "
+            f'Give name = "gymnasium:make" and arguments = {{ id = "{env.name}" }}.'
+        )
     if module is None:
         raise BadInput(
             f"env.name: there is no {env.name!r}. "

@@ -48,3 +48,26 @@ def test_a_switch_in_one_task_leaves_the_other_its_policy():
     loop.train(36, 0, 0.74).train(1, 0.8)
     assert len(loop.events("drift")) == 1
     assert 0.3 < chance_of(loop, 0, cue=0) < 0.7 and chance_of(loop, 1, cue=1) > 0.9
+
+
+def test_contexts_outlast_a_start_that_has_drift_detection_off():
+    settings = PLAIN | stages((0, 1), (1, 1), (0, 1))
+    loop = TrainingLoop(tiny_config(settings)).train(8, 0, 0.3).train(8, 0.4, 0.6)
+    for enabled in False, True:
+        saved = loop.learner.save_state()
+        loop.learner = ContinualLearner(tiny_config(settings | {"drift.enabled": enabled}))
+        loop.learner.load_state(saved)
+    assert loop.train(1, 0.7).events("drift")[-1].endswith("context 0 recalled")
+
+
+def test_a_policy_that_was_given_is_not_pulled_towards_the_uniform_one():
+    loop = TrainingLoop(tiny_config(PLAIN))
+    loop.learner.trainer.critic_warm_up = 1
+    assert loop.train(1).update(0)["dither"] == 0
+
+
+def test_the_reported_return_is_of_the_task_that_is_being_trained_on():
+    tasks = {"tasks": [{"name": "continual_runs:Dial", "arguments": {"aim": a}} for a in (0, 100)]}
+    loop = TrainingLoop(tiny_config(PLAIN | tasks | {"schedule.order": [1, 0]}))
+    assert loop.train(1, 0).learner.statistics()["return"] < -90
+    assert loop.train(2, 0.6).learner.statistics()["return"] > -1

@@ -3,6 +3,7 @@
 import pytest
 
 from continual_runs import LEVERS, tiny_config
+from harness import config_of
 from volley.errors import BadInput
 
 
@@ -17,6 +18,7 @@ from volley.errors import BadInput
         ({"tasks": [{}, {"arguments": {"exit": 3}}]}, "task 1: the maze's exit and cue must be"),
         ({"env.arguments.exit": 1}, "env.arguments.exit: the schedule sets it"),
         ({"env.name": "simple_spread"}, "has 3 agents"),
+        (LEVERS | {"tasks": [{"name": "CartPole-v1"}]}, 'arguments = { id = "CartPole-v1" }'),
         (LEVERS | {"env.arguments.component": "skil"}, "a reward component named 'skil'"),
         (LEVERS | {"heads.enabled": True}, "heads.count"),
     ],
@@ -30,3 +32,8 @@ def test_a_run_that_flattened_its_images_goes_on_doing_so():
     new = tiny_config({"env.name": "continual_runs:Lamp", "env.arguments.right": 0})
     released = type(new).model_validate(new.model_dump(exclude={"convolved"})).completed(None)
     assert (new.policy().pixels.size, released.policy().pixels.size) == (75, 0)
+
+
+def test_the_preset_without_an_env_says_how_to_give_one():
+    with pytest.raises(BadInput, match='extends = "continual"'):
+        config_of({}, "continual")

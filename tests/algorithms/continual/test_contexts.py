@@ -1,5 +1,7 @@
 """The inference of contexts from plain arrays."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -94,5 +96,29 @@ def test_a_policy_that_collapses_or_moves_elsewhere_is_no_change_of_the_world(se
 def test_other_dynamics_are_a_switch_only_if_they_cost_something():
     story = Story()
     story.see(pushes, force=0.1, times=4)
-    assert story.see(pushes, force=-0.1, times=6) == [] and story.tracker.settled
+    assert story.see(pushes, force=-0.1, times=4) == [] and story.tracker.followed
+    assert story.see(pushes, force=-0.1, times=2) == [] and story.tracker.settled
     assert story.see(pushes, force=0.1, spread=2) == [(1, False)]
+
+
+def test_one_huge_penalty_does_not_hide_a_later_change():
+    def fined(rng):
+        steps = orders(rng, "a")
+        return replace(steps, rewards=steps.rewards - 1000 * (np.arange(STEPS) == 0))
+
+    story = Story()
+    story.see(fined), story.learn("a"), story.learn("a"), story.learn("a")
+    assert story.see(orders, "b", knows="a") == [(1, False)]
+
+
+def test_a_world_of_heavy_penalties_does_not_hide_the_changes_between_others():
+    def harsh(rng, **named):
+        steps = orders(rng, "b", **named)
+        return replace(steps, rewards=21 * steps.rewards - 20)
+
+    story = Story()
+    story.learn("a"), story.see(harsh, knows="a"), story.see(harsh, times=3)
+    story.see(harsh, knows="b", times=5)
+    assert story.see(orders, "a", knows="b") == [(0, True)]
+    story.see(orders, "a", knows="a", times=4)
+    assert story.see(orders, "c", knows="a") == [(2, False)]

@@ -102,3 +102,4 @@ def test_without_a_threshold_returns_are_normalised_and_acting_is_told_from_gree
     low, acting = task["untrained_return"], task["acting_return"]
     assert 0.3 < low < 0.7 and 0.5 < acting < 0.9
     assert found["acting_success"] == pytest.approx(max(0, (acting - low) / (1 - low)))
+    assert "untrained    best return" in command("eval", run, "--games", 8, "--out", tmp_path)[1]

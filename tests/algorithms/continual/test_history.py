@@ -40,3 +40,24 @@ def test_a_long_history_stays_bounded_and_keeps_each_best_and_each_alarm():
         history.add_event("task", 0, "routine")
     assert len(history.columns) <= 400 and len(history.events) == 1000
     assert history.best() == {0: 0.9} and history.events[0].text == "early"
+
+
+def test_a_world_that_pays_less_is_scored_on_a_scale_of_its_own():
+    history = TaskHistory(stages={0: 0})
+
+    def evaluate(*returns):
+        for earned in returns:
+            history.now.version += 1
+            results = {"results": {0: TaskResult(mean_return=earned)}}
+            history.add_column(history.new_column().model_copy(update=results))
+
+    history.add_baselines({0: TaskResult(mean_return=2)})
+    evaluate(10, 8)
+    history.start_era(0)
+    history.add_baselines({0: TaskResult(mean_return=1)})
+    evaluate(2.5)
+    assert history.metrics()["forgetting"] is None
+    evaluate(4)
+    assert history.matrix().success == [[1, 0.75, 0.5, 1]] and history.metrics()["forgetting"] == 0
+    past = history.until(2)
+    assert past.metrics()["forgetting"] == 0.25 and not past.baselines

@@ -2,7 +2,7 @@
 
 import pytest
 
-from continual_runs import column, tiny_config
+from continual_runs import TWO_LEVERS, column, tiny_config
 from volley.algorithms.continual.contexts import Switch
 from volley.algorithms.continual.rollout_info import RolloutInfo
 from volley.algorithms.continual.task_monitor import TaskMonitor
@@ -57,3 +57,25 @@ def test_a_change_that_both_detectors_see_raises_one_alarm():
         monitor.check_returns([])
     monitor.on_switch(0, Switch(context=1, known=False, origin=0, alarm=True, loss=1))
     assert [event.kind for event in monitor.history.events] == ["task", "drift", "context"]
+
+
+def resumed_with(settings):
+    """Returns a monitor that has scored two tasks, as a start with other settings loads it."""
+    monitor = TaskMonitor(tiny_config(TWO_LEVERS), len)
+    monitor.on_rollout(RolloutInfo(block=0, stages={0: 0, 1: 1}))
+    monitor.history.add_column(first := column(1, {0: 1.0, 1: 1.0}))
+    monitor.on_evaluation(first)
+    return TaskMonitor(tiny_config(TWO_LEVERS | settings), len, monitor.state.model_dump())
+
+
+def test_a_new_threshold_on_resuming_is_no_forgetting():
+    monitor = resumed_with({"tasks": [{"success_return": 2}, TWO_LEVERS["tasks"][1]]})
+    scored = {"version": 2, "scores": {0: 0.0, 1: 0.5}}
+    monitor.history.add_column(last := monitor.history.new_column().model_copy(update=scored))
+    monitor.on_evaluation(last)
+    assert monitor.fallen == [1] and monitor.history.metrics()["forgetting"] == 0.25
+
+
+def test_reordered_tasks_get_a_warning(caplog):
+    resumed_with({"tasks": TWO_LEVERS["tasks"][::-1]})
+    assert "Entry 0 of tasks was entry 1" in caplog.text

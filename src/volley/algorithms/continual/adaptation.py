@@ -45,6 +45,10 @@ class Adaptation:
         """Returns those of the tasks whose context is in doubt or on trial."""
         return [t for t in tasks if t in self._trackers and not self._trackers[t].settled]
 
+    def followed(self, tasks: Sequence[int]) -> list[int]:
+        """Returns those of the tasks whose context has just taken over a cheap change."""
+        return [t for t in tasks if t in self._trackers and self._trackers[t].followed]
+
     def passes(self, tasks: Sequence[int]) -> int:
         """Returns how often to train on a batch. In a new context, steps are dearer than time."""
         states = (self._trackers[task].state for task in tasks if task in self._trackers)
@@ -77,10 +81,9 @@ class Adaptation:
         return tensors
 
     def load_state_dict(self, tensors: Tensors) -> None:
-        drift = self._config.drift
-        for key, array in tensors.items() if drift.enabled and drift.contexts else ():
+        for key, array in tensors.items():
             task, kind, *rest = key.split("/")
-            tracker = self._trackers.setdefault(int(task), ContextTracker(drift))
+            tracker = self._trackers.setdefault(int(task), ContextTracker(self._config.drift))
             if kind == "state":
                 tracker.state = ContextState.model_validate_json(array.tobytes())
             elif kind == "memory":

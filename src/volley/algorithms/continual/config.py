@@ -168,6 +168,20 @@ class ContinualConfig(PpoConfig):
     recovery: RecoveryConfig = RecoveryConfig()
     ensemble: EnsembleConfig = EnsembleConfig()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_an_env(cls, values: Any) -> Any:
+        if (
+            isinstance(values, dict)
+            and "env" not in values
+            and cls.model_fields["env"].is_required()
+        ):
+            raise ValueError(
+                'env.name must be given. Write a file that has extends = "continual", an [env] and '
+                "any [[tasks]], as docs/continual.md shows, and train that"
+            )
+        return values
+
     def stages(self) -> list[Stage]:
         """Returns the envs that the schedule chooses from. Two may share a task id."""
         tasks, announced = self.tasks or [TaskConfig()], self.schedule.announced

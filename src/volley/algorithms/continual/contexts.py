@@ -6,6 +6,7 @@ contexts' memories tell a world that is back from a new one. It takes plain arra
 """
 
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 from pydantic import BaseModel
@@ -20,6 +21,7 @@ _FIRST, _LATEST = 512, 1536
 _MIN_LOSS = 0.25  # A change that costs less than this share of the policy's worth is only followed.
 _PATIENCE = 3  # So many batches may pass until a change shows its cost, or a guess proves wrong.
 _WORTH_RATE = 0.3
+_FIRST_BATCHES = 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class ContextState(BaseModel):
     Attributes:
         current: The context that the task is taken to be in.
         worths: Each context's recent `Transitions.worth`, with the last one used at the end.
-        floor: The lowest worth so far, which stands for that of an untrained policy.
+        first_worths: The worths of each context's first batches. Their median stands for that of
+            an untrained policy there, so that no single outlier sets it.
         cusum: The evidence against the current context, for each outcome.
         doubts: The batches in a row that have contradicted it, at no great cost.
         trial: The batches that are left until the last guess stands.
@@ -59,7 +62,7 @@ class ContextState(BaseModel):
 
     current: int = 0
     worths: dict[int, float] = {}
-    floor: float | None = None
+    first_worths: dict[int, list[float]] = {}
     cusum: list[float] = []
     doubts: int = 0
     trial: int = 0
@@ -77,11 +80,13 @@ class ContextTracker:
 
     Attributes:
         memories: Each context's encoded transitions.
+        followed: Whether the last batch replaced the memory, for a change that cost little.
     """
 
     def __init__(self, settings: DriftConfig, state: ContextState | None = None) -> None:
         self._settings, self.state = settings, state or ContextState()
         self.memories: dict[int, Array] = {}
+        self.followed = False
 
     @property
     def settled(self) -> bool:
@@ -91,7 +96,7 @@ class ContextTracker:
     def observe(self, steps: Transitions, rng: np.random.Generator) -> Switch | None:
         """Adds a batch. After a switch, it must be given only steps of that context's policy."""
         state, limit = self.state, self._settings.evidence
-        state.age += 1
+        state.age, self.followed = state.age + 1, False
         rows = _sample(len(steps), rng)
         sample = steps.select(rows)
         encoded, contradicted, start = sample.encode(), False, 0
@@ -117,7 +122,7 @@ class ContextTracker:
             if state.doubts < _PATIENCE:
                 state.doubts += 1
                 return None
-            state.cusum = []
+            state.cusum, self.followed = [], True
             del self.memories[state.current]
         state.doubts = 0
         self._remember(encoded, steps.worth())
@@ -133,8 +138,8 @@ class ContextTracker:
         return self._switch(candidates, alarm=True)
 
     def _loss(self, context: int, worth: float) -> float:
-        usual = self.state.worths[context]
-        gain = max(usual - (self.state.floor or 0), _MIN_LOSS * abs(usual), 1e-12)
+        usual, untrained = self.state.worths[context], self.state.first_worths.get(context, [0])
+        gain = max(usual - median(untrained), _MIN_LOSS * abs(usual), 1e-12)
         return min(max((usual - worth) / gain, 0), 1)
 
     def _candidates(self, steps: Transitions, rng: np.random.Generator) -> list[int]:
@@ -164,12 +169,14 @@ class ContextTracker:
         self.memories[state.current] = np.concatenate([memory[:_FIRST], memory[_FIRST:][-_LATEST:]])
         usual = state.worths.pop(state.current, worth)
         state.worths[state.current] = usual + _WORTH_RATE * (worth - usual)
-        state.floor = worth if state.floor is None else min(state.floor, worth)
+        first = [*state.first_worths.get(state.current, ()), worth]
+        state.first_worths[state.current] = first[:_FIRST_BATCHES]
         while not state.trial and len(state.worths) > max(1, self._settings.contexts):
             self._forget(next(iter(state.worths)))
 
     def _forget(self, context: int) -> None:
         self.state.worths.pop(context, None)
+        self.state.first_worths.pop(context, None)
         self.memories.pop(context, None)
 
 

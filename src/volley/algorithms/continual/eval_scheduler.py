@@ -1,13 +1,14 @@
 """Issues the learner's evaluation jobs, which score every task seen so far."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 
 from volley.algorithms.continual.config import ContinualConfig
 from volley.algorithms.continual.eval_job import RESULTS, EvalSpec, Play
 from volley.algorithms.continual.history import EvalColumn, TaskHistory
+from volley.algorithms.continual.scores import TaskResult
 from volley.plugin import Job
 
 _FIRST_SEED = 1 << 30  # Every job plays the same episodes, and `volley eval` plays others.
@@ -44,8 +45,10 @@ class EvalScheduler:
         self._config, self._history, self._state = config, history, state
         self._unissued: list[Job] = []
         interrupted, state.open = state.open, {}
+        n_stages = len(config.stages())
         for pending in interrupted.values():
-            if max(pending.column.stages.values()) < len(config.stages()):
+            stages = pending.column.stages
+            if stages.keys() <= history.stages.keys() and max(stages.values()) < n_stages:
                 self._open(pending)
 
     def on_published(self, version: int) -> None:
@@ -54,9 +57,7 @@ class EvalScheduler:
     def on_new_tasks(self, tasks: Sequence[int]) -> None:
         """Measures forward transfer, so it must be called before any training on these tasks."""
         self._open(_PendingEval(column=self._history.new_column(), arrivals=list(tasks)))
-        stages = {task: self._history.stages[task] for task in tasks}
-        first = EvalColumn(version=self._state.first_version, playing=[], stages=stages)
-        self._open(_PendingEval(column=first, untrained=True))
+        self._open(_PendingEval(column=self._first_column(tasks), untrained=True))
 
     def on_progress(self, progress: float) -> None:
         """Opens an evaluation if one is due and none is open, so that slow ones never pile up."""
@@ -76,10 +77,11 @@ class EvalScheduler:
         if results is None:
             return None
         column = pending.column.model_copy(update={"results": results})
+        results = history.current(column, results)
         if pending.play == "untrained":
             history.add_baselines(results)
             return None
-        self._ask_for_baselines(column)
+        self._ask_for_baselines(results)
         if pending.untrained:
             history.add_untrained(results)
             return None
@@ -90,13 +92,18 @@ class EvalScheduler:
     def pinned_versions(self) -> set[int]:
         return {self._state.first_version, *(p.column.version for p in self._state.open.values())}
 
-    def _ask_for_baselines(self, column: EvalColumn) -> None:
-        """Has the untrained policy play the tasks that are scored by their return, once."""
-        asked = [p.column.stages for p in self._state.open.values() if p.play == "untrained"]
-        lacking = set(self._history.lacking_baselines(column.results)).difference(*asked)
-        if stages := {task: column.stages[task] for task in sorted(lacking)}:
-            first = EvalColumn(version=self._state.first_version, playing=[], stages=stages)
-            self._open(_PendingEval(column=first, play="untrained"))
+    def _ask_for_baselines(self, results: Mapping[int, TaskResult]) -> None:
+        """Has the untrained policy play the tasks that are scored by their return, once an era."""
+        history = self._history
+        columns = (each.column for each in self._state.open.values() if each.play == "untrained")
+        asked = [history.current(column, column.stages) for column in columns]
+        if lacking := set(history.lacking_baselines(results)).difference(*asked):
+            self._open(_PendingEval(column=self._first_column(sorted(lacking)), play="untrained"))
+
+    def _first_column(self, tasks: Sequence[int]) -> EvalColumn:
+        """Returns a column for the run's first weights, on those tasks as they are now."""
+        stages, eras = {task: self._history.stages[task] for task in tasks}, self._history.eras
+        return EvalColumn(version=self._state.first_version, playing=[], stages=stages, eras=eras)
 
     def _open(self, pending: _PendingEval) -> None:
         # The id is random, so that a result for an earlier learner's job cannot pass for this one.

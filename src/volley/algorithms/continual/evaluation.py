@@ -17,6 +17,10 @@ from volley.plugin import EvalRequest, Evaluation
 _NATIVE_EPISODES = 1000  # Each task gets this many, but a Python env gets `evaluation.episodes`.
 _MAX_EPISODES = 1_000_000
 _MAX_TIMELINE_LINES = 40
+_RELATIVE = (
+    "A task with an untrained return scores 0 at that, and 1 at its best return so far, however\n"
+    "poor that is. To count successes instead, set evaluation.success_return."
+)
 
 _Metrics = dict[str, float | None]
 
@@ -79,6 +83,7 @@ def _task_metrics(history: TaskHistory, acting: Mapping[int, TaskResult]) -> lis
         "acting": score_all(acting, history.scales()),
         "acting_return": {task: each.mean_return for task, each in acting.items()},
         "untrained_return": {task: each.mean_return for task, each in history.baselines.items()},
+        "best_return": history.best_returns(),
     }
     return [
         {"task": task, **{name: column.get(task) for name, column in columns.items()}}
@@ -97,9 +102,12 @@ def _summary(metrics: _Metrics) -> str:
 def _table(tasks: list[_Metrics]) -> str:
     titles = {"final": "greedy score", "return": "greedy return"}
     titles |= {"acting": "acting score", "acting_return": "acting return"}
+    if relative := any(task["untrained_return"] is not None for task in tasks):
+        titles |= {"untrained_return": "untrained", "best_return": "best return"}
     rows = [["task", *titles.values()]]
     rows += [[str(task["task"]), *(_number(task[key]) for key in titles)] for task in tasks]
-    return "\n".join(f"{name:>4}" + "".join(f"{cell:>15}" for cell in row) for name, *row in rows)
+    lines = [f"{name:>4}" + "".join(f"{cell:>15}" for cell in row) for name, *row in rows]
+    return "\n".join(lines + [_RELATIVE] * relative)
 
 
 def _timeline(history: TaskHistory) -> str:

@@ -37,6 +37,7 @@ class ExplorationSchedule(BaseModel):
     best: float = 0
     drifted: bool = False
     shrunk: bool = False  # Shrinking the weights has already made every action likely.
+    given: bool = False  # Training began from a policy that works, which a pull would wash out.
     updates: int = 0
 
     def update(self, successes: Sequence[bool]) -> None:
@@ -51,12 +52,14 @@ class ExplorationSchedule(BaseModel):
 
     def dither(self, settings: ExplorationConfig) -> float:
         """Returns the weight of the penalty towards the uniform policy."""
+        if self.given:
+            return 0
         faded = self._faded(settings, settings.dither_half_life)
         return settings.dither * (settings.least_weight if self.shrunk else faded)
 
     def _faded(self, settings: ExplorationConfig, half_life: float) -> float:
         initial = max(settings.weight, settings.drift_weight * self.drifted)
-        left: float = (1 - self.best) * 0.5 ** (self.updates / half_life)
+        left: float = (not self.given) * (1 - self.best) * 0.5 ** (self.updates / half_life)
         return max(settings.least_weight, initial * left)
 
 

@@ -3,7 +3,7 @@
 from bisect import insort
 from collections.abc import Iterable, Mapping
 from statistics import fmean
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -11,6 +11,8 @@ from volley.algorithms.continual.scores import ReturnScale, TaskResult, score_al
 
 _MAX_COLUMNS, _MAX_EVENTS = 400, 1000
 _ROUTINE_EVENTS = "task", "move", "anchor", "uncertainty"  # Every block brings these.
+
+_T = TypeVar("_T")
 
 EventKind = Literal[
     "task", "move", "drift", "context", "fall", "recovery", "anchor", "uncertainty", "unscored"
@@ -33,12 +35,14 @@ class EvalColumn(Timestamp):
         stages: The tasks to evaluate, each with the stage that it was last played in.
         results: What each task's episodes earned. Runs of release 0.3 have only the scores.
         scores: Each task's score, from 0 to 1.
+        eras: `TaskHistory.eras` at that time.
     """
 
     playing: list[int]
     stages: dict[int, int]
     results: dict[int, TaskResult] = {}
     scores: dict[int, float] = {}
+    eras: dict[int, int] = {}
 
 
 class Event(Timestamp):
@@ -72,6 +76,8 @@ class TaskHistory(BaseModel):
         arrival_results: The results behind `on_arrival`.
         untrained_results: The results behind `untrained`.
         baselines: For each task that is scored by its return, the untrained policy's result.
+        eras: How often each task's world or its measure of success has changed, if it has. Only
+            scores of the same era are compared.
     """
 
     now: Timestamp = Timestamp()
@@ -84,6 +90,7 @@ class TaskHistory(BaseModel):
     arrival_results: dict[int, TaskResult] = {}
     untrained_results: dict[int, TaskResult] = {}
     baselines: dict[int, TaskResult] = {}
+    eras: dict[int, int] = {}
 
     def add_event(self, kind: EventKind, task: int, text: str) -> None:
         """Adds to the timeline. When that is full, old routine events are the first to go."""
@@ -94,15 +101,27 @@ class TaskHistory(BaseModel):
 
     def new_column(self) -> EvalColumn:
         """Returns a column, without scores yet, for evaluating every task now."""
-        return EvalColumn(**vars(self.now), playing=self.playing, stages=dict(self.stages))
+        stages, eras = dict(self.stages), dict(self.eras)
+        return EvalColumn(**vars(self.now), playing=self.playing, stages=stages, eras=eras)
+
+    def start_era(self, task: int) -> None:
+        """Leaves a task's scores so far as they are, and compares no later one with them."""
+        self.eras[task] = self.eras.get(task, 0) + 1
+        for results in self.baselines, self.arrival_results, self.untrained_results:
+            results.pop(task, None)
+
+    def current(self, column: EvalColumn, by_task: Mapping[int, _T]) -> dict[int, _T]:
+        """Returns the entries of the tasks that are still in the era of that column."""
+        return {t: each for t, each in by_task.items() if column.eras.get(t) == self.eras.get(t)}
 
     def add_column(self, column: EvalColumn) -> None:
         """Inserts by version. A long run's older columns are thinned, but each best is kept."""
         insort(self.columns, column, key=lambda each: each.version)
         self.rescore()
         if len(self.columns) > _MAX_COLUMNS:
+            scores = [self.current(each, each.scores) for each in self.columns]
             peaks = {
-                next(i for i, each in enumerate(self.columns) if each.scores.get(task) == best)
+                next(i for i, each in enumerate(scores) if each.get(task) == best)
                 for task, best in self.best().items()
             }
             dropped = set(range(1, len(self.columns) // 2, 2)) - peaks
@@ -127,11 +146,19 @@ class TaskHistory(BaseModel):
 
     def scales(self) -> dict[int, ReturnScale]:
         """Returns the scale of each task that has a baseline."""
-        returns = {task: [baseline.mean_return] for task, baseline in self.baselines.items()}
+        best = self.best_returns()
+        return {
+            task: ReturnScale.of(baseline, best.get(task, baseline.mean_return))
+            for task, baseline in self.baselines.items()
+        }
+
+    def best_returns(self) -> dict[int, float]:
+        """Returns each task's highest mean return in its era."""
+        best: dict[int, float] = {}
         for column in self.columns:
-            for task in column.results.keys() & returns.keys():
-                returns[task].append(column.results[task].mean_return)
-        return {task: ReturnScale.of(self.baselines[task], max(returns[task])) for task in returns}
+            for task, result in self.current(column, column.results).items():
+                best[task] = max(result.mean_return, best.get(task, result.mean_return))
+        return best
 
     def error(self, column: EvalColumn, task: int) -> float:
         """Returns the standard error of a score."""
@@ -142,7 +169,7 @@ class TaskHistory(BaseModel):
         """Scores all results again, since a new best return changes the earlier scores."""
         scales = self.scales()
         for column in self.columns:
-            column.scores = column.scores | score_all(column.results, scales)
+            column.scores = column.scores | score_all(column.results, self.current(column, scales))
         self.on_arrival |= score_all(self.arrival_results, scales)
         self.untrained |= score_all(self.untrained_results, scales)
 
@@ -153,6 +180,9 @@ class TaskHistory(BaseModel):
         for last in columns[-1:] or self.columns[:1]:
             now = Timestamp(version=version, seconds=last.seconds, episodes=last.episodes)
             past |= {"now": now, "playing": last.playing, "stages": last.stages}
+            past["eras"] = last.eras
+            for name in "baselines", "arrival_results", "untrained_results":
+                past[name] = self.current(last, getattr(self, name))
         return self.model_copy(update=past)
 
     def tasks(self) -> list[int]:
@@ -170,22 +200,26 @@ class TaskHistory(BaseModel):
         )
 
     def best(self) -> dict[int, float]:
-        """Returns each task's best score."""
-        best: dict[int, float] = {}
-        for column in self.columns:
-            best |= {task: max(score, best.get(task, 0)) for task, score in column.scores.items()}
-        return best
+        """Returns each task's best score in its era."""
+        return {task: max(scores) for task, scores in self._scores_by_task().items()}
 
     def metrics(self) -> dict[str, float | None]:
         """Summarises the last column. Forward transfer is that of Lopez-Paz and Ranzato (2017)."""
-        final, best = self.columns[-1].scores if self.columns else {}, self.best()
+        final, rows = self.columns[-1].scores if self.columns else {}, self._scores_by_task()
         measured = final.keys() & self.on_arrival.keys() & self.untrained.keys()
-        lost = [best[task] - score for task, score in final.items()]
+        lost = [max(row) - row[-1] for task, row in rows.items() if task in final]
         return {
             "final_success": _mean(final.values()),
-            "forgetting": _mean(lost) if len(self.columns) > 1 else None,
+            "forgetting": _mean(lost) if any(len(row) > 1 for row in rows.values()) else None,
             "forward_transfer": _mean(self.on_arrival[t] - self.untrained[t] for t in measured),
         }
+
+    def _scores_by_task(self) -> dict[int, list[float]]:
+        rows: dict[int, list[float]] = {}
+        for column in self.columns:
+            for task, score in self.current(column, column.scores).items():
+                rows.setdefault(task, []).append(score)
+        return rows
 
 
 def _mean(values: Iterable[float]) -> float | None:

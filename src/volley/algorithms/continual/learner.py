@@ -31,6 +31,7 @@ from volley.plugin import (
     Job,
     KeepsReplay,
     LearnerState,
+    Tensors,
 )
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ log = logging.getLogger(__name__)
 _UNCERTAINTY_INTERVAL = 20  # Each task's uncertainty is measured once in this many updates,
 _UNCERTAINTY_SAMPLES = 256  # on this many of its newest samples.
 _DISTILLATION_BATCHES = 100  # So many teach one of several tasks the policy of another context.
+_OLD_EPISODES_WEIGHT = 1e-9  # The last task's episodes stand in only until one of the next ends.
 
 _Stateful = PpoTrainer | Adaptation | RewardMixer | TaskReplayBuffer | IntrinsicReward | Ewc
 
@@ -58,6 +60,7 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         self.monitor = TaskMonitor(config, self.replay.drop)
         self._n_stages, self._updates = len(config.stages()), 0
         self._added_stages: set[int] = set()  # The last start did not have these.
+        self._dormant: Tensors = {}  # A part that is switched off keeps its state for later.
 
     def add_experience(self, experience: Experience, total_rows: int) -> None:
         *parts, last = experience.parts
@@ -86,10 +89,15 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         self._updates += 1
         rng = np.random.default_rng([config.seed, self._updates])
         active = np.unique(batch.rollout.task[:-1][batch.trainable[..., 0]]).tolist()
+        if monitor.history.playing and set(active).isdisjoint(monitor.history.playing):
+            self.buffer.recent.sums *= _OLD_EPISODES_WEIGHT
         monitor.on_batch(active)
         for task in active if self.trainer.critic_warm_up else ():
-            monitor.exploration(task).best = 1  # Exploring would wash out the given policy.
+            monitor.exploration(task).given = True
         switches = self._adaptation.observe(batch, active, rng)
+        for task in self._adaptation.followed(active):
+            text = f"task {task} changed at little cost, and stays in its context"
+            monitor.history.add_event("context", task, text)
         monitor.check_returns(self._adaptation.unsettled(active))
         losses = self._update(batch, active, rng)
         for task, switch in switches.items():
@@ -132,11 +140,14 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         self, batch: RolloutBatch, task: int, switch: Switch, rng: np.random.Generator
     ) -> None:
         """Gives a task its new context's policy, and leaves the other tasks theirs."""
-        self.monitor.on_switch(task, switch)
+        alone = self.monitor.history.stages.keys() <= {task}
+        rehearsed = self._config.replay.enabled and bool(self.replay.by_task.keys() - {task})
+        self.monitor.on_switch(task, switch, loaded=alone or rehearsed)
+        self._mixer.reset(task)
         self._switched_at = self.buffer.version
-        if self.monitor.history.stages.keys() <= {task}:
+        if alone:
             self._adaptation.load_net(task, switch, rng)
-        elif self.replay.by_task:
+        elif rehearsed:
             # The tasks share the net, so the context's weights only teach it, on this batch.
             shared, rollout = self.trainer.weights(), batch.rollout
             self._adaptation.load_net(task, switch, rng)
@@ -156,11 +167,9 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         components = np.ascontiguousarray(rollout.rewards[:, :, 0][acted].T)
         if self._intrinsic:
             components[EXPLORATION] += self._intrinsic.reward_and_train(rollout, acted)
-        weights, tasks = np.zeros(components.shape[1]), rollout.task[:-1][acted]
-        for task in active:
-            weights[tasks == task] = self.monitor.exploration_weight(task)
+        weights = {task: self.monitor.exploration_weight(task) for task in active}
         rewards = np.zeros(batch.trainable.shape, np.float32)
-        rewards[acted, 0] = self._mixer.mix(components, weights)
+        rewards[acted, 0] = self._mixer.mix(components, rollout.task[:-1][acted], weights)
         return rewards
 
     def _train_on_replay(self, priorities: Mapping[int, float], rng: np.random.Generator) -> None:
@@ -205,27 +214,32 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
 
     def save_state(self) -> LearnerState:
         state = super().save_state()
+        state.tensors.update(self._dormant)
         for prefix, part in self._checkpointed().items():
-            state.tensors.update({prefix + key: array for key, array in part.state_dict().items()})
+            own = {} if part is None else part.state_dict()
+            state.tensors.update({prefix + key: array for key, array in own.items()})
         state.values.update(updates=self._updates, stages=self._n_stages)
         state.values["schedule"] = [*self._schedule.position]
         state.values["reflection"] = self.monitor.state.model_dump(mode="json")
         return state
 
     def load_state(self, state: LearnerState) -> None:
-        """Restores a checkpoint. A part that was switched off until now starts from nothing."""
+        """Restores a checkpoint. A part that has never been on starts from nothing."""
         super().load_state(state)
         tensors, values = state.tensors.items(), state.values
         for prefix, part in self._checkpointed().items():
-            if own := {k.removeprefix(prefix): v for k, v in tensors if k.startswith(prefix)}:
-                part.load_state_dict(own)
+            own = {key: array for key, array in tensors if key.startswith(prefix)}
+            if part is None:
+                self._dormant |= own
+            elif own:
+                part.load_state_dict({key.removeprefix(prefix): own[key] for key in own})
         self._updates, self._schedule.position = values["updates"], tuple(values["schedule"])
         self._added_stages = set(range(values["stages"], self._n_stages))
         self.monitor = TaskMonitor(self._config, self.replay.drop, values["reflection"])
 
-    def _checkpointed(self) -> dict[str, _Stateful]:
-        """Returns the parts that hold tensors, by the prefix of their keys in a checkpoint."""
+    def _checkpointed(self) -> dict[str, _Stateful | None]:
+        """Returns the parts that hold tensors, or None if they are off, by their keys' prefix."""
         parts: dict[str, _Stateful | None] = {"ppo/": self.trainer, "layers/": self._mixer}
         parts |= {"replay/": self.replay, "novelty/": self._intrinsic, "ewc/": self.ewc}
-        parts["contexts/"] = self._adaptation
-        return {prefix: part for prefix, part in parts.items() if part is not None}
+        drift = self._config.drift
+        return parts | {"contexts/": self._adaptation if drift.enabled and drift.contexts else None}

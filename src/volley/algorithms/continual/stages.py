@@ -1,5 +1,6 @@
 """Runs the envs of several stages as one batch, with task ids, reward components and success."""
 
+import json
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -35,6 +36,11 @@ class Stage:
     env: EnvConfig
     task: int | None
     success_return: float | None
+
+    def describe(self) -> str:
+        """Returns a text that changes if the env or its measure of success does."""
+        env = self.env.model_dump(include={"name", "arguments", "wrappers"})
+        return json.dumps([env, self.success_return], sort_keys=True)
 
 
 class StageEnvs(VectorEnv):

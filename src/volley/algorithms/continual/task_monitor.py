@@ -1,5 +1,6 @@
 """Monitors every task, and sets each one's replay priority and exploration weight."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping
 
 from pydantic import BaseModel
@@ -12,6 +13,8 @@ from volley.algorithms.continual.exploration import ExplorationSchedule
 from volley.algorithms.continual.history import EvalColumn, TaskHistory
 from volley.algorithms.continual.recovery import ForgettingTracker
 from volley.algorithms.continual.rollout_info import RolloutInfo
+
+log = logging.getLogger(__name__)
 
 _SAME_DRIFT_UPDATES = 5
 
@@ -26,6 +29,7 @@ class _MonitorState(BaseModel):
     drifted: dict[int, int] = {}  # This is the weights version at the task's last drift.
     uncertainty: dict[int, float] = {}
     evaluator: EvalState = EvalState()
+    descriptions: list[str] = []  # These are the stages as the last start had them.
     # These hold the tasks that the timeline has named, so that it does not repeat itself.
     begun: set[int] = set()
     unscored: set[int] = set()
@@ -44,10 +48,10 @@ class TaskMonitor:
     def __init__(
         self, config: ContinualConfig, drop_samples: Callable[[int], int], saved: object = None
     ) -> None:
-        self._config, self._drop_samples, n_stages = config, drop_samples, len(config.stages())
+        self._config, self._drop_samples = config, drop_samples
         self.state = state = _MonitorState.model_validate(saved or {})
         self.history, self._exploration, self._tracker = state.record, state.appetites, state.watch
-        self.history.stages = {t: s for t, s in self.history.stages.items() if s < n_stages}
+        self._adopt_stages([stage.describe() for stage in config.stages()])
         self._latest_block = -1  # It is not saved, since a resumed run may have another schedule.
         self._returns: dict[int, list[float]] = {}  # The drift detectors have yet to see these.
         self.evals = EvalScheduler(config, self.history, state.evaluator)
@@ -74,12 +78,15 @@ class TaskMonitor:
             if drop := detector.update(returns[task], self._config.drift):
                 self._on_drop(task, *drop)
 
-    def on_switch(self, task: int, switch: Switch) -> None:
-        """Starts the task afresh in another context. A known one needs no exploration."""
-        shrunk, before = self._config.drift.shrink > 0, self.exploration(task)
-        self._start_again(task, ExplorationSchedule(best=float(switch.known), shrunk=shrunk))
-        context = f"context {switch.context}"
-        response = f"{context} recalled" if switch.known else f"{context} is new"
+    def on_switch(self, task: int, switch: Switch, *, loaded: bool = True) -> None:
+        """Starts the task afresh in another context, whose weights the net may have `loaded`."""
+        recalled, shrunk = switch.known and loaded, self._config.drift.shrink > 0 and loaded
+        before = self.exploration(task)
+        self._start_again(task, ExplorationSchedule(best=float(recalled), shrunk=shrunk))
+        self.history.start_era(task)
+        news = "recalled" if recalled else "is back" if switch.known else "is new"
+        response = f"context {switch.context} {news}"
+        response += "" if loaded else ", but without replay the shared weights stay as they are"
         if switch.alarm:
             text = f"task {task} drifted, and lost {switch.loss:.0%} of its earnings: {response}"
             # A change that the returns have only just shown raises no second alarm.
@@ -107,7 +114,7 @@ class TaskMonitor:
             add_event("unscored", task, f"task {task} has no score: the env played another")
             self.state.unscored.add(task)
         reacts = config.recovery.enabled and config.replay.enabled
-        for task, score in column.scores.items():
+        for task, score in self.history.current(column, column.scores).items():
             if column.version <= self.state.drifted.get(task, -1):
                 continue
             error, away = self.history.error(column, task), task not in column.playing
@@ -167,9 +174,28 @@ class TaskMonitor:
             metrics["task"] = task = history.playing[0]
             if history.columns and (result := history.columns[-1].results.get(task)):
                 metrics["greedy_return"] = result.mean_return
-        if history.playing:
+        settings = self._config.exploration
+        if history.playing and (settings.method != "none" or self._config.spec.choices):
             metrics["exploration_weight"] = max(map(self.exploration_weight, history.playing))
         return {name: value for name, value in metrics.items() if value is not None}
+
+    def _adopt_stages(self, descriptions: list[str]) -> None:
+        """Starts the scores again for each task that a resumed run's settings have changed."""
+        history, before = self.history, self.state.descriptions
+        history.stages = {t: s for t, s in history.stages.items() if s < len(descriptions)}
+        for task, stage in history.stages.items():
+            if stage < len(before) and descriptions[stage] != before[stage]:
+                history.start_era(task)
+                self._tracker.reset(task)
+                history.add_event("move", task, f"task {task} has new settings: scores start again")
+                if descriptions[stage] in before:
+                    log.warning(
+                        "Entry %d of tasks was entry %d, but samples and scores stay with their "
+                        "place in the list. Restore its order, and use schedule.order instead.",
+                        stage,
+                        before.index(descriptions[stage]),
+                    )
+        self.state.descriptions = descriptions
 
     def _update_stages(self, stages: Mapping[int, int]) -> None:
         """Records each task's stage, and has new tasks evaluated.
@@ -181,6 +207,7 @@ class TaskMonitor:
         for task, stage in stages.items():
             if history.stages.get(task, stage) != stage and not self._config.schedule.together:
                 history.add_event("move", task, f"the schedule changed task {task}, unannounced")
+                history.start_era(task)
         history.stages |= stages
         if new and not first and self._config.evaluation.enabled:
             self.evals.on_new_tasks(new)

@@ -31,7 +31,7 @@ _THIN = {"replay.new_share": 0.994, "replay.priority_share": 0.004, "replay.unif
 _SMALL: Settings = {"replay.capacity": 30}
 _EWC: Settings = {"ewc.enabled": True, "ewc.strength": 300.0}
 _PARTS: dict[str, Settings] = {
-    "ewc": {"ewc.enabled": True},
+    "ewc": _EWC,
     "ensemble": {"ensemble.enabled": True},
     "no-recovery": {"recovery.enabled": False},
 }
@@ -81,8 +81,8 @@ TABLES = {
     "hidden-poles": _acting(tasks.HIDDEN_POLES, 80_000, 180),
     "maze": Table("moving-exit", _MAZE | {"evaluation.count": 30}, 720_000, METHODS),
     "moves": Table("moving-exit", _MOVES, 720_000, RESPONSES, tables.greedy_recovery),
-    "minigrid": Table("continual", tasks.MINIGRID, 2_000_000, METHODS),
-    "minatar": Table("continual", tasks.MINATAR, 2_000_000, METHODS),
+    "minigrid": Table("continual", tasks.MINIGRID, 500_000, METHODS),
+    "minatar": Table("continual", tasks.MINATAR, 240_000, METHODS),
 }
 
 

@@ -38,6 +38,15 @@ def test_the_algorithm_chooses_the_headline_metrics_and_their_order(monkeypatch)
     assert table_text(status, config).endswith("metrics d 3")
 
 
+def test_only_a_live_run_has_a_rate():
+    status = Status(games=3, device="stub", evaluations_per_second=1500, live=True)
+    assert "3 games | 1,500 evaluations/s (stub) |" in progress_line(status, config_of())
+    status.live = False
+    assert "3 games (stub) | weights" in progress_line(status, config_of())
+    status.in_envs, status.rows = True, 40
+    assert "| 40 env steps (stub) |" in progress_line(status, config_of({}, "spread"))
+
+
 def test_a_run_with_no_model_shows_no_inference():
     status, config = Status(games=1200), config_of({}, "psro-rps")
     assert progress_line(status, config) == "0:00 trained | 1,200 games"

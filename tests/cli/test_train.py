@@ -94,7 +94,7 @@ def test_minutes_end_a_run_which_then_prints_its_status_and_plain_lines(tmp_path
     done = volley("train", "amazons10", *flags, "--set=search.simulations=2", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["run"] == "runs/amazons10"
-    assert "evaluations/s (stub)" in done.stderr and "\x1b" not in done.stderr
+    assert "games (stub)" in done.stderr and "\x1b" not in done.stderr
 
 
 @pytest.mark.parametrize("how", [["train"], ["train", "--actors=0"], ["learner", "--bind"]])

@@ -36,12 +36,13 @@ def progress_line(status: Status, config: RunConfig) -> str:
     has_model, stub = bool(config.signatures()), " (stub)" * (status.device == "stub")
     work = f"{status.games:,} games"
     if status.in_envs:
-        work = (
-            f"{status.rows:,} {_steps_name(status)}, {status.simulations_per_second:,.0f}/s{stub}"
-        )
-    elif has_model:
+        rate = f", {status.simulations_per_second:,.0f}/s" * status.live
+        work = f"{status.rows:,} {_steps_name(status)}{rate}{stub}"
+    elif has_model and status.live:
         work += f" | {status.evaluations_per_second:,.0f} evaluations/s{stub}"
         work += f" | mean batch {status.mean_batch:.0f}"
+    elif has_model:
+        work += stub
     parts = [
         _training_time(status),
         ", ".join(f"{label} {value}" for label, value in _headlines(status, config).items()),

@@ -10,7 +10,7 @@
 
 #include "volley/net/gemm.hpp"
 
-#if defined(__SSE2__) && !defined(VOLLEY_NO_INTRINSICS)
+#if defined(__SSE2__)
 #include <immintrin.h>
 #define VOLLEY_X86_LANES VOLLEY_LANES
 #else

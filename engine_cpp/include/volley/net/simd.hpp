@@ -8,9 +8,7 @@
 #include <utility>
 #include <vector>
 
-// A test may define another width, which the compiler then builds from the registers that it has.
-#if defined(VOLLEY_LANES)
-#elif defined(__AVX512F__)
+#if defined(__AVX512F__)
 #define VOLLEY_LANES 16
 #elif defined(__AVX__)
 #define VOLLEY_LANES 8

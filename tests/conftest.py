@@ -24,6 +24,14 @@ def user_state(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_real_gpu():
+    """Makes the tests the same on a machine with a card, which `make test-gpu` checks."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        yield
+
+
 @pytest.fixture
 def launch(tmp_path):
     """Starts `volley ARGUMENTS...`, and ends it after the test. Its run is `tmp_path / "run"`."""

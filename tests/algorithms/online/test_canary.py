@@ -10,8 +10,8 @@ from volley.algorithms.online.config import CanaryConfig
 LIVE, CANDIDATE = 1, 2
 
 
-def on_trial(**settings):
-    canary = Canary(CanaryConfig(**settings), CanaryState(untried=CANDIDATE))
+def on_trial(episode_steps=1, **settings):
+    canary = Canary(CanaryConfig(**settings), CanaryState(untried=CANDIDATE), episode_steps)
     canary.take_over(Takeover(version=LIVE, seconds=0, cause="start"))
     canary.step(0)
     return canary
@@ -73,6 +73,22 @@ def test_a_few_rewards_that_never_come_do_not_hold_up_a_clear_result():
         canary.on_closed(episode, float(arm))
     canary.step(0)
     assert canary.state.live == CANDIDATE
+
+
+def test_a_slight_lead_in_long_episodes_holds_up_newer_versions_only_in_a_steady_run():
+    canary, lengths = on_trial(episode_steps=200), []
+    while canary.state.live == LIVE:
+        lengths.append(0)
+        while canary.state.trial:
+            for index in range(100):  # The candidate leads, by too little to prove in 400 episodes.
+                canary.on_began(episode := bytes([index]), CANDIDATE, canary=index < 20)
+                canary.on_closed(episode, index % 2 + 0.15 * (index < 20))
+            lengths[-1] += 100
+            canary.step(0)
+        canary.state.untried = CANDIDATE
+        canary.step(0)
+    # 0.15 is 2.4 standard errors after 400 episodes, and 3.4 after 800. The bound is at about 2.7.
+    assert lengths == [100] * 8 + [800]
 
 
 def test_with_a_share_of_0_nothing_is_tried():

@@ -49,6 +49,7 @@ class Trial(BaseModel):
     """Tracks the episodes of one candidate's trial, in the order in which they began.
 
     Attributes:
+        patience: The canary's `steady` when it began.
         canary: For each episode, whether the candidate played it.
         returns: Each one's return, or None if it has none, as yet or for good.
         waiting: The index of each episode that may still get a return, by its id in hexadecimal.
@@ -56,6 +57,7 @@ class Trial(BaseModel):
 
     candidate: int
     share: float
+    patience: int = 0
     canary: list[bool] = []
     returns: list[float | None] = []
     waiting: dict[str, int] = {}
@@ -67,6 +69,7 @@ class CanaryState(BaseModel):
     Attributes:
         takeovers: The latest ones, of which the last is the live version's.
         untried: The newest published version, unless it has been a candidate.
+        steady: The episodes that have begun since the live version or the world last changed.
         lowest: The least return that the run has seen.
         highest: The greatest.
     """
@@ -74,6 +77,7 @@ class CanaryState(BaseModel):
     takeovers: list[Takeover] = []
     trial: Trial | None = None
     untried: int = 0
+    steady: int = 0
     promotions: int = 0
     rejections: int = 0
     lowest: float | None = None
@@ -85,10 +89,20 @@ class CanaryState(BaseModel):
 
 
 class Canary:
-    """Tries the newest version against the live one, one trial after another."""
+    """Tries the newest version against the live one, one trial after another.
 
-    def __init__(self, settings: CanaryConfig, state: CanaryState) -> None:
+    While learning is fast, a long trial of a slightly better version would hold up far better ones.
+    So a trial of long episodes may take only as many as have passed without a change.
+
+    Args:
+        settings: Those of the trials.
+        state: Is updated in place.
+        episode_steps: The most decisions in an episode.
+    """
+
+    def __init__(self, settings: CanaryConfig, state: CanaryState, episode_steps: int) -> None:
         self._settings, self.state, self._changed = settings, state, False
+        self._episode_steps = episode_steps
         if state.trial and state.trial.share != settings.share:
             state.trial = None
 
@@ -104,16 +118,23 @@ class Canary:
     def take_over(self, takeover: Takeover) -> None:
         """Makes a version the live one, which ends any trial."""
         self.state.takeovers = [*self.state.takeovers, takeover][-_MAX_RESULTS:]
-        self.state.trial = None
+        self.state.trial, self.state.steady = None, 0
 
     def give_up(self) -> None:
         """Rejects the candidate, if there is one."""
         self.state.rejections += self.state.trial is not None
         self.state.trial = None
 
+    def on_new_world(self) -> None:
+        """Drops the candidate and the next in line, which were trained for the world before."""
+        self.give_up()
+        self.state.untried = self.state.steady = 0
+
     def on_began(self, episode: bytes, trial_version: int, *, canary: bool) -> None:
-        trial = self.state.trial
-        if trial and trial.candidate == trial_version and len(trial.canary) < self._looks()[-1]:
+        trial, self.state.steady = self.state.trial, self.state.steady + 1
+        if not trial or trial.candidate != trial_version:
+            return
+        if len(trial.canary) < self._looks(trial)[-1]:
             trial.waiting[episode.hex()] = len(trial.canary)
             trial.canary.append(canary)
             trial.returns.append(None)
@@ -133,16 +154,21 @@ class Canary:
             self._changed = False
             self._judge(state.trial, seconds)
         if not state.trial and state.untried and self._settings.share:
-            state.trial = Trial(candidate=state.untried, share=self._settings.share)
+            state.trial = Trial(
+                candidate=state.untried, share=self._settings.share, patience=state.steady
+            )
             state.untried = 0
 
-    def _looks(self) -> list[int]:
+    def _looks(self, trial: Trial) -> list[int]:
+        """Returns the looks within its patience, or within as many decisions as the last has."""
         first = math.ceil(self._settings.episodes / self._settings.share)
-        return [first << look for look in range(_LOOKS)]
+        looks = [first << look for look in range(_LOOKS)]
+        limit = max(first, trial.patience, looks[-1] // self._episode_steps)
+        return [size for size in looks if size <= limit]
 
     def _judge(self, trial: Trial, seconds: float) -> None:
         """Promotes only if that would hold however the awaited returns fell, in the known range."""
-        state, looks = self.state, self._looks()
+        state, looks = self.state, self._looks(trial)
         canary, returns = np.array(trial.canary), np.array(trial.returns, float)
         waiting = np.isin(np.arange(len(canary)), list(trial.waiting.values()))
         worst_guess = np.where(canary, state.lowest or 0.0, state.highest or 0.0)

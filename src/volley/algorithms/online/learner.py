@@ -56,7 +56,8 @@ class OnlineLearner(
     ) -> None:
         self._config, self._run, self._layout = config, run, RecordLayout(config.policy())
         self._join = RewardJoin(config.online, self._layout.dtypes[DECISION])
-        self._training, self.canary = EpisodeTrainer(config), Canary(config.canary, CanaryState())
+        self._training = EpisodeTrainer(config)
+        self.canary = Canary(config.canary, CanaryState(), config.online.episode_steps)
         self._clock, self._started_at = clock, clock()
         self._returns: deque[float] = deque(maxlen=_RECENT_EPISODES)
         self._uploads: dict[bytes, None] = {}  # These are the newest uploads' ids, in order.
@@ -87,9 +88,7 @@ class OnlineLearner(
         context, losses = self._training.context, self._training.train_step(progress)
         if context is not None and context != self._training.context:
             log.warning("The world has changed, and is now context %s.", self._training.context)
-            # Both the candidate and the next in line were trained for the world before.
-            self.canary.give_up()
-            self.canary.state.untried = 0
+            self.canary.on_new_world()
         return losses
 
     def _now(self) -> float:
@@ -206,7 +205,8 @@ class OnlineLearner(
         self._training.learner.load_state(state)
         self._join.load(state.tensors["online/pending"].tobytes())
         own = state.values["online"]
-        self.canary = Canary(self._config.canary, CanaryState.model_validate(own["canary"]))
+        config, trials = self._config, CanaryState.model_validate(own["canary"])
+        self.canary = Canary(config.canary, trials, config.online.episode_steps)
         self._started_at, self._total_rows = self._clock() - own["now"], own["rows"]
         self._uploads = dict.fromkeys(map(bytes.fromhex, own["uploads"]))
         self._returns += own["returns"]

@@ -206,7 +206,8 @@ class Trainer:
             self._checked_at = now
             shown, self.statistics = self.statistics, self._statistics()
             # Commands read the rating and the best version from the checkpoint.
-            if any(shown.get(name) != self.statistics.get(name) for name in RATING_METRICS):
+            rated = any(shown.get(name) != self.statistics.get(name) for name in RATING_METRICS)
+            if rated or (self._config.SERVES_CLIENTS and self._best() != self.progress.best):
                 self._save()
             self._enforce_limits()
         if isinstance(self.learner, plugin.StopsRun) and (end := self.learner.stop_reason()):
@@ -214,6 +215,10 @@ class Trainer:
             raise end
         self._follow_budget(worked=worked)
         return worked
+
+    def _best(self) -> int:
+        learner = self.learner
+        return learner.best_version() if isinstance(learner, plugin.TracksVersions) else LATEST
 
     def _budget_share(self) -> float:
         return budget_share(self._config, games=self._total_games, rows=self._total_rows)
@@ -292,7 +297,7 @@ class Trainer:
         self._finite_weights()
         self._writer.flush()
         tracker = self.learner if isinstance(self.learner, plugin.TracksVersions) else None
-        self.progress.best = best = tracker.best_version() if tracker else LATEST
+        self.progress.best = best = self._best()
         state = self.learner.save_state()
         check_arrays("save_state()", state.tensors)
         self._checkpoint_bytes = save_checkpoint(self._run / "checkpoints", state, self.progress)

@@ -86,6 +86,9 @@ def test_decisions_meet_their_rewards_across_a_crash_and_count_once(tmp_path):
 def test_a_rollback_is_live_at_once_and_training_goes_on_from_it(tmp_path, volley):
     loop = Loop(tmp_path / "run")
     until(lambda: play(loop, RULE, 1) and loop.deployment.live > 1)
+    live, loop.now = loop.deployment.live, loop.now + 2  # The next checkpoint is not due yet.
+    loop.trainer.step()
+    assert volley("versions", loop.run, "--json")["best"] == live
     assert loop.trainer.learner.handle_request(b"1") == b""
     loop.trainer.finish()
 

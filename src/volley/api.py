@@ -129,7 +129,7 @@ def connect(
         key: The path of the learner's key file, if it named one.
         cache: A folder for the live weights and any unsent experience, which outlast the program.
             The default is in the user's state folder.
-        queue_mb: The most memory that experience takes while it waits for the learner.
+        queue_mb: The most memory, and the most disk, for experience that awaits the learner.
         timeout: The seconds to wait for the learner, if there are no weights to start with.
 
     Raises:

@@ -11,6 +11,9 @@ import pytest
 import volley
 from harness import free_address, until, volley_json
 from online_runs import EXAMPLES, RED, Loop
+from volley.config.recipe import read_recipe
+from volley.training.open_run import open_run
+from volley.training.trainer import Trainer
 from volley.wire.keys import Key
 
 ORDER = {"zone": "docks", "kilograms": 2}
@@ -26,6 +29,14 @@ os.write(1, "".join(client.act({ORDER}).action for _ in range(30)).encode() + b"
 client.close(60)
 if child:
     assert os.waitpid(child, 0)[1] == 0 and "torch" not in sys.modules
+"""
+WAITING_PROGRAM = f"""
+import sys, volley
+
+client = volley.connect(sys.argv[1], cache=sys.argv[2])
+for _ in range(20):
+    client.reward(client.act({ORDER}), 7)
+sys.stdin.read()
 """
 
 
@@ -108,6 +119,32 @@ def test_a_program_restarts_while_its_learner_is_down_and_loses_nothing(launch, 
         client.reward(earlier, 7)
         training = launch(*arguments)
         assert training.status_when(lambda status: status.statistics.get("return") == 7).rows == 2
+
+
+@pytest.mark.slow
+def test_a_program_that_is_killed_while_its_learner_is_down_loses_nothing_older(launch, tmp_path):
+    run, cache = tmp_path / "run", tmp_path / "cache"
+    opened = open_run(read_recipe(str(EXAMPLES / "dispatch.toml"), {}), run)
+    os.close(opened.lock)
+    Trainer(opened.folder, opened.config).finish()
+    program = [sys.executable, "-c", WAITING_PROGRAM, run, cache]
+    with subprocess.Popen(program, stdin=subprocess.PIPE) as process:
+        try:
+            until(lambda: any(cache.glob("*/*.unsent")))
+        finally:
+            process.kill()
+
+    with volley.connect(run, cache=cache) as client:
+        (saved,) = cache.glob("*/*.unsent")
+        size = saved.stat().st_size
+        client.reward(client.act(ORDER), 7)
+        until(lambda: saved.stat().st_size > size)
+        assert client.status().unsent
+        training = launch("train", EXAMPLES / "dispatch.toml", "--run", run)
+        until(lambda: not client.status().unsent)
+        client.reward(client.act(ORDER), 7)
+    status = training.status_when(lambda s: s.rows == 22 and "return" in s.statistics)
+    assert status.statistics["return"] == 7 and not any(cache.glob("*/*.unsent"))
 
 
 @pytest.mark.slow

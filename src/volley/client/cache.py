@@ -20,6 +20,7 @@ from volley.store.files import write_atomically
 log = logging.getLogger(__name__)
 
 _POLICY = "policy.bin"
+_FILE_BYTES = 1 << 18  # A smaller file of uploads is added to, so that a long outage makes few.
 
 
 class ClientCache:
@@ -28,7 +29,7 @@ class ClientCache:
     Args:
         parent: The folder that holds the caches of all targets.
         target: The target's name.
-        max_bytes: The most unsent experience to keep, beyond that of the last client to close.
+        max_bytes: The most unsent experience to keep, beyond that in the newest file.
     """
 
     def __init__(self, parent: Path, target: str, max_bytes: int) -> None:
@@ -44,16 +45,22 @@ class ClientCache:
         fields = _read(self._folder / _POLICY)
         return SavedPolicy(**fields) if fields else None
 
-    def save_unsent(self, run_id: str, uploads: Sequence[Experience]) -> None:
-        """Stores uploads, and deletes the oldest files of them that no longer fit."""
+    def save_unsent(self, run_id: str, uploads: Sequence[Experience], records: int) -> int:
+        """Stores uploads that hold so many records, and returns how many old ones made room."""
         with self._locked():
-            room = self._max_bytes
-            for path in reversed(self._unsent_files()):
+            files, path = self._unsent_files(), self._folder / f"{time.time_ns():020}.unsent"
+            packed = [vars(upload) for upload in uploads]
+            small = files and files[-1].stat().st_size < min(_FILE_BYTES, self._max_bytes // 8)
+            if small and (last := _read(files[-1])) and last["run_id"] == run_id:
+                path, packed = files.pop(), last["uploads"] + packed
+                records += last["records"]
+            _write(path, {"run_id": run_id, "uploads": packed, "records": records})
+            room, dropped = self._max_bytes, 0
+            for path in reversed(files):
                 if (room := room - path.stat().st_size) < 0:
-                    log.warning("Volley dropped the unsent experience in %s, to make room.", path)
+                    dropped += content["records"] if (content := _read(path)) else 0
                     path.unlink()
-            content = {"run_id": run_id, "uploads": [vars(upload) for upload in uploads]}
-            _write(self._folder / f"{time.time_ns():020}.unsent", content)
+        return dropped
 
     def take_unsent(self, run_id: str) -> list[Experience]:
         """Removes the oldest file of uploads, and returns them if they are that run's."""

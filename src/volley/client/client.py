@@ -103,7 +103,7 @@ class Client:
         if not self._closed:
             self._add()
         versions = deployment.live, deployment.candidate
-        return ClientStatus(link.connected, *versions, link.unsent, link.queue.dropped)
+        return ClientStatus(link.connected, *versions, link.unsent, link.dropped)
 
     def close(self, timeout: float = 5) -> None:
         """Uploads for at most `timeout` seconds, and saves the rest for the next client to send."""

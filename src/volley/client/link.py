@@ -25,6 +25,7 @@ _GRACE_SECONDS = 1.0  # A learner has this long to answer before the saved weigh
 _FETCH_SECONDS = 2.0
 _UPLOAD_SECONDS = 0.1  # Records wait this long, so that they share a message and a disk write.
 _RETRY_SECONDS = 5.0
+_SAVE_SECONDS = 1.0  # Without a learner, records wait this long in memory, and then on disk.
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,18 @@ class Link(threading.Thread):
         self._upload_at, self._grace_end, self._stop_at = 0.0, 0.0, math.inf
         self._cached_version = self._reported_drops = 0
         self._packing = False  # Records are on their way from the queue to the outbox.
+        self._save_at, self._dropped_from_cache, self._save_failed = 0.0, 0, False
+        self._in_cache = False  # Some of this link's records may still be there.
+
+    @property
+    def dropped(self) -> int:
+        """Returns how many records have had to make room, in the queue or in the cache."""
+        return self.queue.dropped + self._dropped_from_cache
 
     @property
     def unsent(self) -> bool:
         """Returns whether the learner has yet to store anything that the client was told."""
-        return bool(self.queue or self._outbox or self._packing)
+        return bool(self.queue or self._outbox or self._packing or self._in_cache)
 
     def stop(self, seconds: float) -> None:
         """Uploads for at most that long, saves what is left in the cache, and ends the thread."""
@@ -87,13 +95,14 @@ class Link(threading.Thread):
         connection = Connection(self._learner)
         if not self.serving:
             self._attempt(connection, self._load_fallback)
-        self._grace_end = time.monotonic() + _GRACE_SECONDS
+        self._grace_end = self._save_at = time.monotonic() + _GRACE_SECONDS
         while not self._has_finished():
             self._attempt(connection, self._step)
         if connection.welcome:
             connection.greet(decisions=self.decisions, queued=0, leaving=True)
         self.connected = False
-        self._attempt(connection, self._save_unsent)
+        self._save_unsent()
+        self._report_drops()
         connection.close()
 
     def _has_finished(self) -> bool:
@@ -138,12 +147,22 @@ class Link(threading.Thread):
             self._fallback = None
             self.ready.set()
         greeted = connection.greet(decisions=self.decisions, queued=len(self._outbox))
-        if greeted and self.connected and self.serving and not self._outbox.full:
-            for upload in self._cache.take_unsent(self.serving.run_id):
+        due = not self._outbox if self._in_cache else greeted and not self._outbox.full
+        if due and self.connected and self.serving:
+            for upload in (uploads := self._cache.take_unsent(self.serving.run_id)):
                 self._outbox.add(upload)
-        if self.queue.dropped > 2 * self._reported_drops:
-            self._reported_drops = self.queue.dropped
-            log.warning("Volley's queue is full, and has dropped %d records.", self.queue.dropped)
+            self._in_cache = bool(uploads)
+        if self.connected or not (self.queue or self._outbox):
+            self._save_at = now + _SAVE_SECONDS
+        elif now >= self._save_at:
+            self._save_at = now + _SAVE_SECONDS
+            self._save_unsent()
+        self._report_drops()
+
+    def _report_drops(self) -> None:
+        if self.dropped > 2 * self._reported_drops:
+            self._reported_drops = self.dropped
+            log.warning("Volley's queue is full, and has dropped %d records.", self.dropped)
 
     def _receive(self, connection: Connection) -> None:
         before = connection.welcome
@@ -199,22 +218,35 @@ class Link(threading.Thread):
 
     def _upload(self, connection: Connection, serving: Serving, now: float) -> None:
         outbox = self._outbox
-        if now >= self._upload_at:
+        if now >= self._upload_at and not self._in_cache:  # The older records go first.
             self._upload_at = now + _UPLOAD_SECONDS
-            self._pack(serving, lambda: not outbox.full)
+            self._pack(serving)
         for sequence, upload in outbox.to_send(now):
             counts = {"games": upload.games, "rows": upload.rows, "oldest": outbox.oldest}
             connection.send(Upload(actor=connection.id, sequence=sequence, **counts), *upload.parts)
 
-    def _pack(self, serving: Serving, has_room: Callable[[], bool]) -> None:
-        """Moves the records that are in the queue now to the outbox."""
-        self._packing, left = True, len(self.queue)
-        while left > 0 and has_room() and (records := self.queue.take()):
+    def _pack(self, serving: Serving) -> int:
+        """Moves the records that are queued now to the outbox, and returns how many had room."""
+        self._packing, queued, moved = True, len(self.queue), 0
+        while moved < queued and not self._outbox.full and (records := self.queue.take()):
             self._outbox.add(upload := serving.agent.pack(records))
-            self.decisions, left = self.decisions + upload.rows, left - len(records)
+            self.decisions, moved = self.decisions + upload.rows, moved + len(records)
         self._packing = False
+        return moved
 
-    def _save_unsent(self, _: Connection) -> None:
-        if self.serving and self.unsent:
-            self._pack(self.serving, lambda: True)
-            self._cache.save_unsent(self.serving.run_id, list(self._outbox))
+    def _save_unsent(self) -> None:
+        """Moves what waits in memory to the cache, where it outlives a program that is killed."""
+        outbox, left = self._outbox, len(self.queue)
+        while self.serving and (outbox or (left > 0 and self.queue)):
+            records = sum(upload.rows for upload in outbox)  # Only their decisions are counted.
+            left -= (moved := self._pack(self.serving))
+            try:
+                dropped = self._cache.save_unsent(self.serving.run_id, [*outbox], records + moved)
+            except OSError as error:
+                if not self._save_failed:
+                    log.warning("Volley cannot save its unsent experience: %s", error)
+                self._save_failed = True
+                return
+            self._in_cache, self._save_failed = True, False
+            self._dropped_from_cache += dropped
+            outbox.acknowledge(outbox.oldest + len(outbox) - 1, time.monotonic())

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard_runs import new_run, run_of_another_algorithm, run_with_a_net, served
+from online_runs import Loop
 from user_envs import untrained_run
 from view_pages import MARKUP, press
 from volley.runtime.process import Process
@@ -46,6 +47,19 @@ def test_runs_are_shown_side_by_side_under_their_names_as_text(page, url):
     expect(page.locator(".rating")).to_contain_text("2:00")
     page.locator(".axis").get_by_text("Games").click()
     expect(page.locator(".rating")).to_contain_text("2,000")
+
+
+def test_an_online_runs_charts_count_decisions(page, tmp_path):
+    log = MetricsLog(run := Loop(tmp_path / "run").run, 1 << 20)
+    for n in range(4):
+        totals = {"games": n, "seconds": n, "rows": 1000 * n}
+        log.record(totals | {"return": n, "simulations_per_second": n})
+    log.close()
+    with served(run) as client:
+        page.goto(client.url)
+        expect(page.locator("section h3")).to_have_text(["Decisions/s"])
+        page.locator(".axis").get_by_text("Decisions").click()
+        expect(page.locator(".rating")).to_contain_text("3,000")
 
 
 def test_a_run_in_an_env_leads_with_its_return_and_replays_episodes(page, tmp_path):

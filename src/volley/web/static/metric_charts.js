@@ -8,6 +8,7 @@ import { isFlat } from "./ticks.js";
 
 const MAX_COLUMNS = 5; // charts in a row; more are shared evenly among rows
 const ENV_TITLES = { simulations_per_second: "Env steps/s", games_per_second: "Episodes/s" };
+const CLIENT_TITLES = { ...ENV_TITLES, simulations_per_second: "Decisions/s" };
 const FORMATS = { worker_busy: percent };
 
 /** Each axis is a column that every line of metrics has. A row of a run in envs is an env step. */
@@ -16,6 +17,12 @@ export const AXES = {
   games: { label: "Games", format: short },
   rows: { label: "Env steps", format: short },
 };
+
+const allServeClients = (runs) => runs.every((run) => run.status.serves_clients);
+
+/** Returns one of `AXES` in those runs' terms. The rows of an online run are its decisions. */
+export const axisOf = (name, runs) =>
+  name === "rows" && allServeClients(runs) ? { ...AXES.rows, label: "Decisions" } : AXES[name];
 
 // These repeat an axis, or belong to the rating's chart.
 const SKIPPED = /^(elo.*|rated_version|env_steps)$/;
@@ -93,9 +100,10 @@ export class MetricCharts {
 
   #drawSection({ element, grid, constants, fromZero, format = short }, names) {
     const inEnvs = this.#runs.every((run) => run.status.in_envs);
+    const titles = allServeClients(this.#runs) ? CLIENT_TITLES : ENV_TITLES;
     const [charts, values] = [[], []];
     for (const name of names) {
-      const [lines, heading] = [this.#lines(name), (inEnvs && ENV_TITLES[name]) || title(name)];
+      const [lines, heading] = [this.#lines(name), (inEnvs && titles[name]) || title(name)];
       const [constant, options] = [
         constantOf(lines),
         { fromZero, format: FORMATS[name] ?? format },
@@ -132,7 +140,7 @@ export class MetricCharts {
   #chart(key, lines, options) {
     if (!this.#charts.has(key)) this.#charts.set(key, new Chart({ ...options, lazy: true }));
     const chart = this.#charts.get(key);
-    chart.draw(lines, AXES[this.#axis]);
+    chart.draw(lines, axisOf(this.#axis, this.#runs));
     return chart.element;
   }
 }

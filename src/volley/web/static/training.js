@@ -4,7 +4,7 @@
 import { html, update } from "./dom.js";
 import { Histories } from "./histories.js";
 import { legendEntries } from "./legend.js";
-import { AXES, MetricCharts } from "./metric_charts.js";
+import { AXES, axisOf, MetricCharts } from "./metric_charts.js";
 import { RunCard } from "./run_card.js";
 import { RunDetails } from "./run_details.js";
 
@@ -63,7 +63,10 @@ export class TrainingTab {
       rows: runs.every((run) => run.status.in_envs),
     };
     const inputs = [...this.#axes.querySelectorAll("input")];
-    for (const input of inputs) input.parentElement.hidden = !offered[input.value];
+    for (const input of inputs) {
+      input.parentElement.hidden = !offered[input.value];
+      input.nextSibling.textContent = axisOf(input.value, runs).label;
+    }
     const axis = inputs.find((input) => input.checked && offered[input.value]) ?? inputs[0];
     axis.checked = true;
     this.#axes.hidden = !runs.length;

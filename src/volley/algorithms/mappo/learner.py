@@ -1,17 +1,28 @@
 """Trains MAPPO's policy on each batch as it arrives, advances the schedules, and evaluates."""
 
 import json
+from collections.abc import Mapping
 
 import numpy as np
 
 from volley.algorithms.mappo.config import MappoConfig
 from volley.algorithms.mappo.eval_scheduler import EvalScheduler, EvalState
 from volley.algorithms.mappo.lagrangian import LagrangeMultiplier, MultiplierState
+from volley.algorithms.ppo.cloning.anchor import PolicyAnchor
 from volley.algorithms.ppo.learner import PpoLearner
 from volley.algorithms.ppo.networks import PolicyNet
 from volley.algorithms.ppo.rollout import Rollout
 from volley.algorithms.ppo.update import PpoTrainer
-from volley.plugin import LATEST, Array, DirectsActors, Experience, IssuesJobs, Job, LearnerState
+from volley.plugin import (
+    LATEST,
+    Array,
+    DirectsActors,
+    Experience,
+    IssuesJobs,
+    Job,
+    LearnerState,
+    Tensors,
+)
 
 _FIRST_MESSAGE_GAIN = 50  # This makes the first messages about as large as their noise.
 
@@ -25,9 +36,18 @@ class MappoLearner(PpoLearner, DirectsActors, IssuesJobs):
         _start_talking(self.trainer.net)
         limit = config.cost_limit()
         self._multiplier = None if limit is None else LagrangeMultiplier(config.constraint, limit)
+        self._anchor: PolicyAnchor | None = None
+
+    def warm_start(self, weights: Mapping[str, Tensors]) -> None:
+        """Anchors a policy that comes without a critic, such as a clone."""
+        super().warm_start(weights)
+        if self.trainer.critic_warm_up and self._config.net.memory == "none":
+            self._anchor = PolicyAnchor(self.trainer, self._config.fleet.games)
 
     def add_experience(self, experience: Experience, total_rows: int) -> None:
         stats = self.buffer.add(experience)
+        if self._anchor:
+            self._anchor.count_episodes(stats.episodes)
         if self._multiplier:
             self._multiplier.observe(*stats.moments(self._config.constraint.metric))
 
@@ -37,7 +57,11 @@ class MappoLearner(PpoLearner, DirectsActors, IssuesJobs):
             return None
         if self._multiplier:
             self._multiplier.update(self.progress)
-        return self.trainer.update(batch, self._rewards(batch.rollout), self.progress)
+        if self._anchor:
+            self._anchor.observe(self.buffer.statistics().get("return"))
+            self._anchor = None if self._anchor.expired else self._anchor
+        aux_losses = [self._anchor] if self._anchor else []
+        return self.trainer.update(batch, self._rewards(batch.rollout), self.progress, aux_losses)
 
     def directive(self) -> bytes:
         return json.dumps(self._config.scheduled_arguments(self.progress)).encode()
@@ -74,11 +98,15 @@ class MappoLearner(PpoLearner, DirectsActors, IssuesJobs):
         values = state.values | {"evaluation": self._evals.state.model_dump()}
         if self._multiplier:
             values["multiplier"] = self._multiplier.state.model_dump()
-        return LearnerState(self.trainer.state_dict() | state.tensors, values)
+        anchor = self._anchor.state_dict() if self._anchor else {}
+        return LearnerState(self.trainer.state_dict() | anchor | state.tensors, values)
 
     def load_state(self, state: LearnerState) -> None:
         super().load_state(state)
         self.trainer.load_state_dict(state.tensors)
+        if "anchor.progress" in state.tensors:
+            self._anchor = PolicyAnchor(self.trainer, self._config.fleet.games)
+            self._anchor.load_state_dict(state.tensors)
         self._evals.state = EvalState.model_validate(state.values.get("evaluation", {}))
         if self._multiplier and (saved := state.values.get("multiplier")):
             self._multiplier.load_state(MultiplierState.model_validate(saved))

@@ -5,9 +5,11 @@ import os
 import gymnasium
 import numpy as np
 import pytest
+import torch
 
 import volley
 from online_runs import GREEN, RED, Loop
+from volley.algorithms.ppo.loss import PolicyBatch
 from volley.config.recipe import read_recipe
 from volley.errors import BadInput
 from volley.training.open_run import open_run
@@ -51,6 +53,32 @@ def test_a_clone_is_left_alone_while_its_critic_warms_up_even_across_a_restart(t
     cloned, now = loop.run.load_weights(1)["policy"], loop.trainer.learner.weights()["policy"]
     assert np.array_equal(cloned["heads.weight"], now["heads.weight"])
     assert not np.array_equal(cloned["critic.heads.bias"], now["critic.heads.bias"])
+
+
+def test_mappo_holds_an_experts_clone_also_after_a_restart(tmp_path):
+    rows = (",".join(map(str, [*state, balance(state)])) for state in STATES)
+    header = "observation_0,observation_1,observation_2,observation_3,action"
+    (log := tmp_path / "log.csv").write_text("\n".join([header, *rows]))
+    started(tmp_path / "run", "custom", CARTPOLE, log)
+    opened = open_run(read_recipe("custom", CARTPOLE), tmp_path / "run")
+    os.close(opened.lock)
+    learner = Trainer(opened.folder, opened.config).learner
+    anchor, trainer = learner._anchor, learner.trainer
+    features, none = trainer.net.features(torch.tensor(STATES)), torch.zeros(len(STATES), 0)
+    batch = PolicyBatch(features, none.bool(), none, torch.zeros(len(STATES), 1), none, none)
+
+    trainer.critic_warm_up = 0
+    anchor.observe(None)
+    assert trainer.critic_warm_up  # No episode has shown yet what the clone earns.
+    anchor.count_episodes(opened.config.fleet.games)
+    trainer.critic_warm_up = 0
+    anchor.observe(500)
+    assert not trainer.critic_warm_up and anchor(batch)["anchor"] == 0
+    trainer.net.heads.weight.data.neg_()
+    anchor.observe(400)
+    assert anchor(batch)["anchor"] > 1
+    anchor.observe(501)
+    assert anchor(batch)["anchor"] == 0
 
 
 def test_a_log_that_cannot_be_cloned_leaves_no_run(tmp_path):

@@ -67,18 +67,21 @@ def test_mappo_holds_an_experts_clone_also_after_a_restart(tmp_path):
     features, none = trainer.net.features(torch.tensor(STATES)), torch.zeros(len(STATES), 0)
     batch = PolicyBatch(features, none.bool(), none, torch.zeros(len(STATES), 1), none, none)
 
+    def penalty():
+        return anchor(batch, trainer.net.outputs(features))["anchor"]
+
     trainer.critic_warm_up = 0
     anchor.observe(None)
     assert trainer.critic_warm_up  # No episode has shown yet what the clone earns.
     anchor.count_episodes(opened.config.fleet.games)
     trainer.critic_warm_up = 0
     anchor.observe(500)
-    assert not trainer.critic_warm_up and anchor(batch)["anchor"] == 0
+    assert not trainer.critic_warm_up and penalty() == 0
     trainer.net.heads.weight.data.neg_()
     anchor.observe(400)
-    assert anchor(batch)["anchor"] > 1
+    assert penalty() > 1
     anchor.observe(501)
-    assert anchor(batch)["anchor"] == 0
+    assert penalty() == 0
 
 
 def test_a_log_that_cannot_be_cloned_leaves_no_run(tmp_path):

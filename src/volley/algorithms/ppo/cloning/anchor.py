@@ -47,12 +47,12 @@ class PolicyAnchor:
             self._best_return = mean_return
             self._net.load_state_dict(self._trainer.net.state_dict())
 
-    def __call__(self, batch: PolicyBatch) -> dict[str, Tensor]:
+    def __call__(self, batch: PolicyBatch, outputs: Tensor) -> dict[str, Tensor]:
         with torch.no_grad():
             anchored = self._net.outputs(batch.features)
         before, now = (
-            log_prob_and_entropy(self._trainer.distribution, outputs, batch)[0]
-            for outputs in (anchored, self._trainer.net.outputs(batch.features))
+            log_prob_and_entropy(self._trainer.distribution, each, batch)[0]
+            for each in (anchored, outputs)
         )
         # Over the policy's own actions, half this square has the divergence's gradient.
         return {"anchor": 0.5 ** (self._updates / _HALF_LIFE) * (now - before).square().mean() / 2}

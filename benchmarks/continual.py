@@ -29,7 +29,7 @@ _PLAIN: Settings = {"replay.enabled": False, "drift.enabled": False}
 # parts something to do.
 _THIN = {"replay.new_share": 0.994, "replay.priority_share": 0.004, "replay.uniform_share": 0.002}
 _SMALL: Settings = {"replay.capacity": 30}
-_EWC: Settings = {"ewc.enabled": True, "ewc.strength": 300.0}
+_EWC: Settings = {"ewc.enabled": True}
 _PARTS: dict[str, Settings] = {
     "ewc": _EWC,
     "ensemble": {"ensemble.enabled": True},
@@ -39,9 +39,11 @@ METHODS: dict[str, Settings] = {
     "preset": {},
     "fine-tuning": _PLAIN,
     "together": _PLAIN | {"schedule.together": True},
+    "ewc": _EWC,
     "ewc-alone": _PLAIN | _EWC,
     "rnd": {"exploration.method": "rnd"},
     "no-dither": {"exploration.dither": 0.0},
+    "no-dither+rnd": {"exploration.dither": 0.0, "exploration.method": "rnd"},
     "thin": {**_THIN},
     **{f"thin+{name}": _THIN | part for name, part in _PARTS.items()},
     "small": _SMALL,

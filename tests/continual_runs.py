@@ -33,6 +33,7 @@ TINY = {
     "drift.window": 100,
     "ewc.samples": 64,
     "ewc.enabled": True,
+    "ewc.strength": 1.0,
     "ensemble.enabled": True,
     "exploration.method": "rnd",
 }

@@ -4,6 +4,7 @@ import json
 
 from continual_runs import LEVERS, TrainingLoop, tiny_config
 from volley.algorithms.continual.learner import ContinualLearner
+from volley.algorithms.ppo.model import policy_weights
 from volley.plugin import LearnerState
 
 PLAIN = LEVERS | {"ewc.enabled": False, "ppo.epochs": 4, "ppo.rollout_steps": 16}
@@ -60,10 +61,15 @@ def test_contexts_outlast_a_start_that_has_drift_detection_off():
     assert loop.train(1, 0.7).events("drift")[-1].endswith("context 0 recalled")
 
 
-def test_a_policy_that_was_given_is_not_pulled_towards_the_uniform_one():
-    loop = TrainingLoop(tiny_config(PLAIN))
-    loop.learner.trainer.critic_warm_up = 1
-    assert loop.train(1).update(0)["dither"] == 0
+def test_a_given_policy_is_anchored_instead_of_dithered_until_the_next_task_even_if_resumed():
+    loop = TrainingLoop(tiny_config(PLAIN | stages((0, 1), (1, 2))))
+    loop.learner.warm_start({"policy": policy_weights(loop.learner.trainer.weights())})
+    saved = loop.train(10, 0, 0).learner.save_state()
+    loop.learner = ContinualLearner(loop.config)
+    loop.learner.load_state(saved)
+    first, second = loop.update(0), loop.update(0.6)
+    assert first["anchor"] > 0 == first["dither"]
+    assert "anchor" not in second and second["dither"] > 0
 
 
 def test_the_reported_return_is_of_the_task_that_is_being_trained_on():

@@ -104,7 +104,7 @@ class EwcConfig(ConfigSection):
     """Sets elastic weight consolidation."""
 
     enabled: bool = False
-    strength: float = Field(default=1.0, ge=0)
+    strength: float = Field(default=300.0, ge=0)
     samples: int = Field(default=512, ge=1, le=1 << 16)
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from volley.algorithms.continual.contexts import Switch
 from volley.algorithms.continual.ensemble import EnsembleCritic
 from volley.algorithms.continual.ewc import Ewc
 from volley.algorithms.continual.exploration import IntrinsicReward, UniformKlPenalty
-from volley.algorithms.continual.inputs import net_features
+from volley.algorithms.continual.given_policy import GivenPolicy
 from volley.algorithms.continual.rehearsal import Rehearsal
 from volley.algorithms.continual.replay_buffer import TaskReplayBuffer
 from volley.algorithms.continual.rewards import RewardMixer
@@ -36,12 +37,14 @@ from volley.plugin import (
 
 log = logging.getLogger(__name__)
 
-_UNCERTAINTY_INTERVAL = 20  # Each task's uncertainty is measured once in this many updates,
-_UNCERTAINTY_SAMPLES = 256  # on this many of its newest samples.
+_UNCERTAINTY_INTERVAL = 20  # Each task's uncertainty is measured once in this many updates.
 _DISTILLATION_BATCHES = 100  # So many teach one of several tasks the policy of another context.
 _OLD_EPISODES_WEIGHT = 1e-9  # The last task's episodes stand in only until one of the next ends.
 
-_Stateful = PpoTrainer | Adaptation | RewardMixer | TaskReplayBuffer | IntrinsicReward | Ewc
+
+class _Stateful(Protocol):
+    def state_dict(self) -> Tensors: ...
+    def load_state_dict(self, tensors: Tensors) -> None: ...
 
 
 class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
@@ -56,11 +59,18 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         self._intrinsic = IntrinsicReward(config, self.trainer) if explores else None
         self.ewc = Ewc(config, self.trainer) if config.ewc.enabled else None
         self._adaptation = Adaptation(config, self.trainer)
+        self._given = GivenPolicy(config, self.trainer)
         self._switched_at = -1  # This is the last weights version from before a switch of context.
         self.monitor = TaskMonitor(config, self.replay.drop)
         self._n_stages, self._updates = len(config.stages()), 0
         self._added_stages: set[int] = set()  # The last start did not have these.
         self._dormant: Tensors = {}  # A part that is switched off keeps its state for later.
+
+    def warm_start(self, weights: Mapping[str, Tensors]) -> None:
+        """Anchors a policy that comes without a critic. An online run has its trials instead."""
+        super().warm_start(weights)
+        if self.trainer.critic_warm_up and not self._config.SERVES_CLIENTS:
+            self._given.start()
 
     def add_experience(self, experience: Experience, total_rows: int) -> None:
         *parts, last = experience.parts
@@ -69,6 +79,8 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
             raise ValueError("a rollout names a stage that does not exist")
         if info.block is not None:  # Without a directive, it may have played a task out of turn.
             self.buffer.add(replace(experience, parts=parts))
+            if self._given.anchor:
+                self._given.anchor.count_episodes(len(info.episodes))
             self.monitor.on_rollout(info)
             self._schedule.count_episodes(info)
 
@@ -92,8 +104,8 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         if monitor.history.playing and set(active).isdisjoint(monitor.history.playing):
             self.buffer.recent.sums *= _OLD_EPISODES_WEIGHT
         monitor.on_batch(active)
-        for task in active if self.trainer.critic_warm_up else ():
-            monitor.exploration(task).given = True
+        schedules, earned = map(monitor.exploration, active), self.buffer.statistics().get("return")
+        self._given.observe([*schedules], earned, first=self._updates == 1)
         switches = self._adaptation.observe(batch, active, rng)
         for task in self._adaptation.followed(active):
             text = f"task {task} changed at little cost, and stays in its context"
@@ -109,7 +121,7 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
     ) -> dict[str, float]:
         """Trains by PPO, with the losses that keep up exploration and protect the other tasks."""
         config, monitor = self._config, self.monitor
-        aux_losses: list[AuxLoss] = []
+        aux_losses: list[AuxLoss] = [self._given.anchor] if self._given.anchor else []
         if self.ewc:
             for task in self.ewc.update(batch, active, rng):
                 monitor.history.add_event("anchor", task, f"task {task} has left: weights anchored")
@@ -132,8 +144,7 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         if config.replay.enabled:
             self._rehearsal.store(batch, self._seconds(), rng)
             if config.ensemble.enabled and self._updates % _UNCERTAINTY_INTERVAL == 0:
-                tasks = sorted(self.replay.by_task)
-                monitor.on_uncertainty({task: self._uncertainty(task) for task in tasks})
+                monitor.on_uncertainty(self._rehearsal.uncertainties())
         return losses
 
     def _switch_context(
@@ -177,11 +188,6 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         count = self._config.recovery.batches
         if count and not priorities.keys().isdisjoint(self.monitor.fallen):
             self._rehearsal.train(priorities, count, self.progress, rng)
-
-    def _uncertainty(self, task: int) -> float:
-        rows, net = self.replay.by_task[task]["row"][-_UNCERTAINTY_SAMPLES:], self.trainer.net
-        assert isinstance(net.critic, EnsembleCritic)
-        return net.critic.uncertainty(net_features(net, self.trainer.to_device(rows.copy())))
 
     def directive(self) -> bytes:
         return b"%d" % self._schedule.block(self.progress)
@@ -242,4 +248,5 @@ class ContinualLearner(PpoLearner, KeepsReplay, DirectsActors, IssuesJobs):
         parts: dict[str, _Stateful | None] = {"ppo/": self.trainer, "layers/": self._mixer}
         parts |= {"replay/": self.replay, "novelty/": self._intrinsic, "ewc/": self.ewc}
         drift = self._config.drift
-        return parts | {"contexts/": self._adaptation if drift.enabled and drift.contexts else None}
+        parts["contexts/"] = self._adaptation if drift.enabled and drift.contexts else None
+        return parts | {"given/": self._given}

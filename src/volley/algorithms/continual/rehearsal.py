@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from volley.algorithms.continual.config import ContinualConfig, ReplayConfig
+from volley.algorithms.continual.ensemble import EnsembleCritic
 from volley.algorithms.continual.inputs import net_features
 from volley.algorithms.continual.replay_buffer import ReplayBatch, TaskReplayBuffer
 from volley.algorithms.ppo.actions import ActionDistribution
@@ -19,6 +20,8 @@ from volley.algorithms.ppo.rollout import Rollout
 from volley.algorithms.ppo.rollout_buffer import RolloutBatch
 from volley.algorithms.ppo.update import PpoTrainer
 from volley.plugin import Array
+
+_UNCERTAINTY_SAMPLES = 256
 
 
 class Rehearsal:
@@ -56,6 +59,15 @@ class Rehearsal:
         n_prioritised = round(n_new * self._settings.priority_share / self._settings.new_share)
         n_uniform = round(n_new * self._settings.uniform_share / self._settings.new_share)
         return self._replay.sample(priorities, n_prioritised, n_uniform, rng)
+
+    def uncertainties(self) -> dict[int, float]:
+        """Returns the disagreement of the critic's ensemble on each task's newest samples."""
+        net, found = self._trainer.net, {}
+        assert isinstance(net.critic, EnsembleCritic)
+        for task, samples in sorted(self._replay.by_task.items()):
+            rows = self._trainer.to_device(samples["row"][-_UNCERTAINTY_SAMPLES:].copy())
+            found[task] = net.critic.uncertainty(net_features(net, rows))
+        return found
 
     def cloning(self, old: ReplayBatch) -> "CloningLoss":
         return CloningLoss(self._settings, self._trainer, old)

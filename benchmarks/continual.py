@@ -29,9 +29,9 @@ _PLAIN: Settings = {"replay.enabled": False, "drift.enabled": False}
 # parts something to do.
 _THIN = {"replay.new_share": 0.994, "replay.priority_share": 0.004, "replay.uniform_share": 0.002}
 _SMALL: Settings = {"replay.capacity": 30}
-_EWC: Settings = {"ewc.enabled": True, "ewc.strength": 300.0}
+_EWC: Settings = {"ewc.enabled": True}
 _PARTS: dict[str, Settings] = {
-    "ewc": {"ewc.enabled": True},
+    "ewc": _EWC,
     "ensemble": {"ensemble.enabled": True},
     "no-recovery": {"recovery.enabled": False},
 }
@@ -39,9 +39,11 @@ METHODS: dict[str, Settings] = {
     "preset": {},
     "fine-tuning": _PLAIN,
     "together": _PLAIN | {"schedule.together": True},
+    "ewc": _EWC,
     "ewc-alone": _PLAIN | _EWC,
     "rnd": {"exploration.method": "rnd"},
     "no-dither": {"exploration.dither": 0.0},
+    "no-dither+rnd": {"exploration.dither": 0.0, "exploration.method": "rnd"},
     "thin": {**_THIN},
     **{f"thin+{name}": _THIN | part for name, part in _PARTS.items()},
     "small": _SMALL,
@@ -81,8 +83,8 @@ TABLES = {
     "hidden-poles": _acting(tasks.HIDDEN_POLES, 80_000, 180),
     "maze": Table("moving-exit", _MAZE | {"evaluation.count": 30}, 720_000, METHODS),
     "moves": Table("moving-exit", _MOVES, 720_000, RESPONSES, tables.greedy_recovery),
-    "minigrid": Table("continual", tasks.MINIGRID, 2_000_000, METHODS),
-    "minatar": Table("continual", tasks.MINATAR, 2_000_000, METHODS),
+    "minigrid": Table("continual", tasks.MINIGRID, 500_000, METHODS),
+    "minatar": Table("continual", tasks.MINATAR, 240_000, METHODS),
 }
 
 

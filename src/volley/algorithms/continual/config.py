@@ -104,7 +104,7 @@ class EwcConfig(ConfigSection):
     """Sets elastic weight consolidation."""
 
     enabled: bool = False
-    strength: float = Field(default=1.0, ge=0)
+    strength: float = Field(default=300.0, ge=0)
     samples: int = Field(default=512, ge=1, le=1 << 16)
 
 
@@ -167,6 +167,20 @@ class ContinualConfig(PpoConfig):
     evaluation: EvaluationConfig = EvaluationConfig()
     recovery: RecoveryConfig = RecoveryConfig()
     ensemble: EnsembleConfig = EnsembleConfig()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_an_env(cls, values: Any) -> Any:
+        if (
+            isinstance(values, dict)
+            and "env" not in values
+            and cls.model_fields["env"].is_required()
+        ):
+            raise ValueError(
+                'env.name must be given. Write a file that has extends = "continual", an [env] and '
+                "any [[tasks]], as docs/continual.md shows, and train that"
+            )
+        return values
 
     def stages(self) -> list[Stage]:
         """Returns the envs that the schedule chooses from. Two may share a task id."""

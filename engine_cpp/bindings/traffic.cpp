@@ -39,13 +39,14 @@ py::list describe_vehicles(envs::VectorEnv<Env>& batch, size_t index) {
 
 // Returns the rule-based driver's actions, as [env, agent, action]. Its messages are zeros.
 template <class Env>
-NumpyArray<float> baseline_actions(envs::VectorEnv<Env>& batch, const envs::Arguments& args) {
+NumpyArray<float> baseline_actions(envs::VectorEnv<Env>& batch, const envs::Arguments& args,
+                                   bool advice) {
   const DriverParams params = to_driver_params(args);
   const envs::Shape& shape = batch.shape();
   NumpyArray<float> actions({batch.size(), size_t(shape.agents), size_t(shape.actions)});
   std::fill_n(actions.mutable_data(), actions.size(), 0.f);
   for (size_t index = 0; index < batch.size(); ++index) {
-    batch.env(index).agents.baseline_actions(params, actions.mutable_data(index));
+    batch.env(index).agents.baseline_actions(params, advice, actions.mutable_data(index));
   }
   return actions;
 }
@@ -54,7 +55,7 @@ NumpyArray<float> baseline_actions(envs::VectorEnv<Env>& batch, const envs::Argu
 template <class Env>
 py::class_<envs::VectorEnv<Env>> bind_agents(py::module_& module, const char* name) {
   auto bound = bind_vector_env<Env>(module, name);
-  return bound.def("baseline_actions", &baseline_actions<Env>)
+  return bound.def("baseline_actions", &baseline_actions<Env>, "params"_a, "advice"_a)
       .def("vehicles", &describe_vehicles<Env>);
 }
 

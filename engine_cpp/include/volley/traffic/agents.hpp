@@ -24,7 +24,7 @@ class Agents {
           window(int(std::lround(args.at("throughput_seconds") / kTick))),
           message_bytes(std::clamp(int(args.at("message_bytes")), 0, kMaxMessageBytes)),
           components(std::min<int>(int(args.at("components")), kComponents)),
-          metrics(std::min(int(args.at("metrics")), kMetrics)),
+          metrics(min(int(args.at("metrics")), kMetrics)),
           sensor_range(float(args.at("sensor_range"))),
           sensor_noise(float(args.at("sensor_noise"))),
           team_share(float(args.at("team_share"))),
@@ -32,7 +32,7 @@ class Agents {
           risk_features(args.at("risk_features")),
           shield(args.at("shield")),
           channel{float(args.at("radio_range")), float(args.at("loss")), float(args.at("burst")),
-                  std::min(int(std::ceil(args.at("delay_ms") / 100)), Radio::kMaxDelay)} {}
+                  min(int(std::ceil(args.at("delay_ms") / 100)), Radio::kMaxDelay)} {}
 
     int observation() const {
       return kSensedSize + risk_features * kRiskSize + neighbours * (kMessageSize + message_bytes);
@@ -61,7 +61,7 @@ class Agents {
     Channel channel = settings.channel;
     // Two outages in three lose every message, and the third loses more than the channel's share.
     if (random_.uniform() < settings.outages)
-      channel.loss += (1 - channel.loss) * std::min(3 * random_.uniform(), 1.f);
+      channel.loss += (1 - channel.loss) * min(3 * random_.uniform(), 1.f);
     radio.reset(channel, settings.slots, seed);
   }
 
@@ -127,18 +127,23 @@ class Agents {
       return false;
     }
     auto metrics = metrics_of(trips_, float(settings_.ticks) * kTick);
-    const int counted = settings_.window ? std::min(ticks_, settings_.window) : ticks_;
-    metrics[kThroughput] = 3600 * float(passed_) / (float(std::max(counted, 1)) * kTick);
+    const int counted = settings_.window ? min(ticks_, settings_.window) : ticks_;
+    metrics[kThroughput] = 3600 * float(passed_) / (float(max(counted, 1)) * kTick);
     std::copy_n(metrics.begin(), settings_.metrics, out.metrics);
     return true;
   }
 
-  // Writes the rule-based driver's actions, which use the same sensors as the observations.
-  void baseline_actions(const DriverParams& params, float* actions) {
+  // Writes the rule-based driver's actions, which use the same sensors as the observations. As
+  // `advice` to a policy they pass the shield, and a lane change that has not begun is forgotten,
+  // since the policy could not see it.
+  void baseline_actions(const DriverParams& params, bool advice, float* actions) {
     for (Trip& trip : trips_) {
       if (trip.present) {
-        const Controls chosen =
-            trip.driver.drive(params, trip.last, trip.sensed, settings_.interval());
+        const Vehicle& ego = trip.last;
+        if (advice && std::abs(ego.place.offset) < kInLane && std::abs(ego.drift()) < kInLaneDrift)
+          trip.driver.finish_lane_change();
+        Controls chosen = trip.driver.drive(params, ego, trip.sensed, settings_.interval());
+        if (advice && settings_.shield) chosen = trip.safe.nearest(ego, chosen);
         actions[0] = chosen.pedal, actions[1] = chosen.steering;
       }
       actions += settings_.actions();
@@ -147,6 +152,7 @@ class Agents {
 
  private:
   static constexpr float kNoticeable = 0.01f;  // A smaller correction does not count as one.
+  static constexpr float kInLane = 0.5f, kInLaneDrift = 0.4f;  // These are in m and m/s.
 
   template <class Vehicles, class LaneFrame>
   void report_one(const Vehicle& ego, const Vehicles& vehicles, const LaneFrame& frame,
@@ -158,22 +164,21 @@ class Agents {
     LocalView view;
     LaneOccupants occupants;
     CriticState critic;
-    const float sight = std::max(settings_.sensor_range + kMaxDiagonal, CriticState::kStretch);
+    const float sight = max(settings_.sensor_range + kMaxDiagonal, CriticState::kStretch);
     for (const Vehicle& other : vehicles) {
       if (&other == &ego) continue;
       const Pose actual = frame(other.pose, other.id);
-      if (actual.at.x < -sight || actual.at.x > std::max(sight, CriticState::kSight)) continue;
+      if (actual.at.x < -sight || actual.at.x > max(sight, CriticState::kSight)) continue;
       critic.add(ego, other, actual);
-      const auto add = [&](const Pose& pose) {
-        view.add(ego, other, pose);
-        if (LocalView::crosses(pose) && sensors_.visible(actual.at))
-          trip.sensed.add(ego, other, pose);
-      };
-      if (!settings_.with_turns) {
-        add(actual);
-      } else if (const auto pose = other.straightened_for(ego)) {
-        add(*pose);
+      Pose pose = actual;
+      if (settings_.with_turns) {
+        const auto straight = other.straightened_for(ego);
+        if (!straight) continue;
+        pose = *straight;
       }
+      view.add(ego, other, pose);
+      if (LocalView::crosses(pose) && sensors_.visible(actual.at))
+        trip.sensed.add(ego, other, pose);
     }
     sensors_.limit(view.ahead, trip.sensed.ahead), sensors_.limit(view.behind, trip.sensed.behind);
     if (settings_.with_turns || trip.sensed.has_intruder(ego)) {

@@ -86,12 +86,12 @@ class CoSimulation {
   bool locate(int id, Place place, const std::vector<Vec>& lane) {
     Vehicle& own = all_.at(id);
     // A lane that narrows in one step leads it inwards, as the taper of a real one would.
-    const float taper = std::max(own.place.lane_width - place.lane_width, 0.f) / 2;
+    const float taper = max(own.place.lane_width - place.lane_width, 0.f) / 2;
     place.offset = own.place.offset - clip(own.place.offset, -taper, taper);
     place.heading = own.place.heading;
     own.place = place;
     lanes_.at(own.slot) = PathFrame(own, lane);
-    const float spare = std::min(edge_gap(own, kRight), edge_gap(own, kLeft)) + kShoulder;
+    const float spare = min(edge_gap(own, kRight), edge_gap(own, kLeft)) + kShoulder;
     if (spare < 0 || place.heading.x <= 0 || place.ends[kOwn] <= 0) own.status = kCrashed;
     return own.status == kDriving;
   }

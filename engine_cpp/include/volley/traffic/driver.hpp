@@ -38,9 +38,9 @@ class Idm {
 
   float operator()(float speed, float gap, float leader_speed) const {
     const float dynamic = speed * (params_.headway + (speed - leader_speed) * braking_factor_);
-    const float wanted = params_.min_gap + std::max(dynamic, 0.f);
+    const float wanted = params_.min_gap + max(dynamic, 0.f);
     return max_accel_ *
-           (1 - square(square(speed * inverse_speed_)) - square(wanted / std::max(gap, 0.01f)));
+           (1 - square(square(speed * inverse_speed_)) - square(wanted / max(gap, 0.01f)));
   }
 
  private:
@@ -98,15 +98,13 @@ class Driver {
     // Returns the distance to a lane's end, or to a stalled vehicle in it.
     float dead_end(int lane) const {
       const Detection& leader = view.ahead[lane];
-      return std::min(ego.place.ends[lane],
-                      leader && leader.vehicle->stalled ? leader.distance : kFar);
+      return min(ego.place.ends[lane], leader && leader.vehicle->stalled ? leader.distance : kFar);
     }
 
     // Returns whether a change to `lane` meets MOBIL's safety criterion.
     bool safe(int lane, float safe_decel) const {
       const Detection &leader = view.ahead[lane], &follower = view.behind[lane];
-      if (ego.place.ends[lane] <= 0 || std::min(leader.distance, follower.distance) < 0.5f)
-        return false;
+      if (ego.place.ends[lane] <= 0 || min(leader.distance, follower.distance) < 0.5f) return false;
       if (follow(leader) < -safe_decel) return false;
       return !follower || idm(follower.speed(), follower.distance, ego.speed) > -safe_decel;
     }
@@ -127,7 +125,7 @@ class Driver {
       float top = params.threshold;
       for (int lane : {kLeft, kRight}) {
         const bool needed = lane - kOwn == ego.place.turn;
-        if (!needed && dead_end(lane) < std::min(dead_end(kOwn), kFar / 2)) continue;
+        if (!needed && dead_end(lane) < min(dead_end(kOwn), kFar / 2)) continue;
         if (!safe(lane, params.safe_decel)) continue;
         const float gain = follow(view.ahead[lane]) - follow(view.ahead[kOwn]) +
                            params.politeness * (follower_loss(kOwn) - follower_loss(lane)) +
@@ -140,7 +138,7 @@ class Driver {
     float following(int target) const {
       float wanted = follow(view.ahead[target]);
       if (dead_end(target) < kFar / 2) {
-        wanted = std::min(wanted, stop_within(dead_end(target) - kDeadEndMargin));
+        wanted = min(wanted, stop_within(dead_end(target) - kDeadEndMargin));
       }
       // Until its nose is out of another lane, what lies ahead there is in its way too.
       const float nose = ego.place.offset + ego.place.heading.y * ego.spec.length / 2;
@@ -148,13 +146,12 @@ class Driver {
         const Detection& leader = view.ahead[lane];
         if (lane == target || !leader) continue;
         const float apart = std::abs(leader.pose.at.y - nose) - leader.half_span();
-        if (apart < ego.spec.width / 2 + 0.2f) wanted = std::min(wanted, follow(leader));
+        if (apart < ego.spec.width / 2 + 0.2f) wanted = min(wanted, follow(leader));
       }
       if (target != kOwn && ego.place.ends[kOwn] < kFar / 2) {
         const float left_to_cross = ego.place.lane_width - std::abs(nose);
         const float run = ego.speed * (left_to_cross / params.lateral_speed + 0.5f);
-        if (run > ego.place.ends[kOwn])
-          wanted = std::min(wanted, stop_within(ego.place.ends[kOwn]));
+        if (run > ego.place.ends[kOwn]) wanted = min(wanted, stop_within(ego.place.ends[kOwn]));
       }
       return wanted;
     }
@@ -166,7 +163,7 @@ class Driver {
       if (side != kOwn && ego.place.ends[side] > 0) {
         const Detection& leader = view.ahead[side];
         if (leader && leader.speed() > ego.speed - kPassing)
-          return std::max(follow(leader), -params.merge_decel);
+          return max(follow(leader), -params.merge_decel);
       }
       float wanted = kFar;
       if (params.yield_decel == 0) return wanted;
@@ -175,7 +172,7 @@ class Driver {
         if (!leader || ego.place.ends[lane] <= 0 || leader.vehicle->stalled) continue;
         if (ego.place.ends[lane] >= ego.place.ends[kOwn] && leader.speed() > kPassing) continue;
         if (const float yielding = follow(leader); yielding > -params.yield_decel) {
-          wanted = std::min(wanted, yielding);
+          wanted = min(wanted, yielding);
         }
       }
       return wanted;
@@ -183,8 +180,7 @@ class Driver {
 
     // Returns the seconds that it needs to cover a distance, if it drives on.
     float time_for(float distance) const {
-      return ego.time_to_cover(distance,
-                               std::min(params.accel_factor, 1.f) * ego.spec.acceleration);
+      return ego.time_to_cover(distance, min(params.accel_factor, 1.f) * ego.spec.acceleration);
     }
 
     float at_junction() const {
@@ -202,8 +198,8 @@ class Driver {
         if (!seen) continue;
         const Conflict conflict(ego, seen);
         const bool yields = ego.faces(*seen.vehicle) ? can_stop && ego.turns_left() : minor;
-        const float speed = std::max(seen.ground_speed(), 0.1f);
-        const float gone = conflict.other_clear / std::min(speed, conflict.other_limit);
+        const float speed = max(seen.ground_speed(), 0.1f);
+        const float gone = conflict.other_clear / min(speed, conflict.other_limit);
         const float margin = yields ? params.crossing_gap : params.crossing_gap / 3;
         if (conflict.enter < 0 ||
             time_for(conflict.clear) + margin < conflict.other_enter / speed ||
@@ -211,16 +207,16 @@ class Driver {
           continue;
         }
         // Of two that have stopped for each other in a bend, the one that is further on goes first.
-        const bool standoff = std::max(speed, ego.speed) < kCrawling && place.line == kFar &&
+        const bool standoff = max(speed, ego.speed) < kCrawling && place.line == kFar &&
                               (ego.route.turn || seen.vehicle->route.turn);
         if (standoff && conflict.enter < conflict.other_enter) continue;
         waits |= yields;
         // With the right of way, it still brakes for a vehicle that is not going to stop.
         if (conflict.other_enter < 1 || braking_needed(speed, conflict.other_enter) > 3) {
-          wanted = std::min(wanted, stop_within(conflict.enter - 1.5f));
+          wanted = min(wanted, stop_within(conflict.enter - 1.5f));
         }
       }
-      return waits ? std::min(wanted, stop_within(place.line - 0.5f)) : wanted;
+      return waits ? min(wanted, stop_within(place.line - 0.5f)) : wanted;
     }
 
     // Returns the steering that takes it to the middle of the target lane.
@@ -230,9 +226,9 @@ class Driver {
       // It aims for a sideways speed from which it can still straighten up in time.
       const float drift = std::min({params.lateral_speed, 1.2f * std::abs(error),
                                     std::sqrt(ego.spec.cornering * std::abs(error))});
-      const float aim = std::min(
-          {drift / std::max(ego.speed, 3.f), kMaxSine, std::abs(error) / (0.8f * ego.spec.length)});
-      const float way = std::max(ego.speed * (seconds + kTick), ego.spec.wheelbase / 2);
+      const float aim =
+          min({drift / max(ego.speed, 3.f), kMaxSine, std::abs(error) / (0.8f * ego.spec.length)});
+      const float way = max(ego.speed * (seconds + kTick), ego.spec.wheelbase / 2);
       const float curvature = (std::copysign(aim, error) - ego.place.heading.y) / way;
       return clip(curvature / ego.curvature_limit(), -1, 1);
     }

@@ -10,8 +10,24 @@ namespace volley::traffic {
 
 constexpr float kFar = 1e4f;  // This is the distance to something that is not there.
 
+using std::max;
+using std::min;
+
+#if defined(__x86_64__) && !defined(__AVX__)
+// GCC turns many of these into branches, which traffic makes hard to predict. That costs a seventh
+// of the simulator's speed.
+inline float min(float a, float b) {
+  asm("minss %1, %0" : "+x"(a) : "xm"(b));
+  return a;
+}
+inline float max(float a, float b) {
+  asm("maxss %1, %0" : "+x"(a) : "xm"(b));
+  return a;
+}
+#endif
+
 constexpr float square(float x) { return x * x; }
-constexpr float clip(float x, float low, float high) { return std::min(std::max(x, low), high); }
+inline float clip(float x, float low, float high) { return min(std::max(x, low), high); }
 
 // Holds a point, or a direction as the unit vector (cos, sin).
 struct Vec {
@@ -38,6 +54,11 @@ struct Box {
   float reach(Vec axis) const {
     const Vec own = axis.in_axes(pose.heading);
     return (length * std::abs(own.x) + width * std::abs(own.y)) / 2;
+  }
+
+  // Returns its reach along the y axis.
+  float half_span() const {
+    return (length * std::abs(pose.heading.y) + width * std::abs(pose.heading.x)) / 2;
   }
 
   // Returns a corner, counted anticlockwise from the front left.

@@ -22,7 +22,7 @@ struct Hazard {
   }
   // These return the seconds until it enters and clears the observer's way, at a steady speed.
   float enters() const { return at.other_enter / (speed + 0.1f); }
-  float clears() const { return at.other_clear / (std::min(speed, at.other_limit) + 0.1f); }
+  float clears() const { return at.other_clear / (min(speed, at.other_limit) + 0.1f); }
 };
 
 class Hazards {

@@ -20,7 +20,7 @@ inline float closeness(float distance, float range) {
 
 // Returns the share of its brakes that a vehicle needs, to stop closing within a distance.
 inline float urgency(const Vehicle& ego, float closing, float distance) {
-  return std::min(braking_needed(closing, distance) / ego.spec.braking, 1.5f);
+  return min(braking_needed(closing, distance) / ego.spec.braking, 1.5f);
 }
 
 // Returns the distance from the side of a vehicle to the line that it must not cross.
@@ -87,10 +87,9 @@ class RowWriter {
 
   void put_vehicle(const Vehicle& ego) {
     const Place& place = ego.place;
-    put(ego.speed / 10 - 1.5f, std::min(ego.top_speed() - ego.speed, 15.f) / 8,
-        ego.acceleration / 3, ego.controls.steering, place.offset, ego.drift(),
-        clip(5 * place.heading.y, -3, 3), ego.spec.length / 6 - 1,
-        2 * closeness(edge_gap(ego, kRight) + 0.5f, 2),
+    put(ego.speed / 10 - 1.5f, min(ego.top_speed() - ego.speed, 15.f) / 8, ego.acceleration / 3,
+        ego.controls.steering, place.offset, ego.drift(), clip(5 * place.heading.y, -3, 3),
+        ego.spec.length / 6 - 1, 2 * closeness(edge_gap(ego, kRight) + 0.5f, 2),
         2 * closeness(edge_gap(ego, kLeft) + 0.5f, 2), closeness(place.remaining, 400));
   }
 
@@ -134,10 +133,11 @@ void put_messages(RowWriter& row, const Vehicle& ego, const Radio& radio, const 
   radio.each_message(ego.slot, [&](int id, const Message& message, float age) {
     const Pose pose = frame(message.pose_after(age), id);
     // What is behind counts as twice as far.
-    const float distance = square(std::max(pose.at.x, -2 * pose.at.x)) + square(pose.at.y);
+    const float distance = square(max(pose.at.x, -2 * pose.at.x)) + square(pose.at.y);
     if (pose.heading.x < -kParallel || (kept == count && distance >= distances[farthest])) return;
     const int place = kept < count ? kept++ : farthest;
-    nearest[place] = {&message, pose, age}, distances[place] = distance;
+    nearest[place].message = &message, nearest[place].age = age, distances[place] = distance;
+    nearest[place].pose.at = pose.at, nearest[place].pose.heading = pose.heading;
     if (kept == count)
       farthest = int(std::max_element(&distances[0], &distances[0] + kept) - &distances[0]);
   });
@@ -165,7 +165,7 @@ class CriticState {
 
   void put(RowWriter& row, const Vehicle& ego, const LocalView& view, float time_passed) const {
     for (const Cell& cell : cells_)
-      row.put(cell.count / 2, cell.speeds / (8 * std::max(cell.count, 1.f)));
+      row.put(cell.count / 2, cell.speeds / (8 * max(cell.count, 1.f)));
     for (const auto* side : {&view.ahead, &view.behind}) {
       for (const Detection& seen : *side) {
         row.put(closeness(seen.distance, kSight), seen ? seen.vehicle->acceleration / 3 : 0,

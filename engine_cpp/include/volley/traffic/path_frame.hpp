@@ -25,8 +25,7 @@ class PathFrame {
     // The two are leader and follower once either is where their lanes merge, and for as long as
     // the other is still in our lane before that point.
     const Pose seen = lane_(other.pose);
-    const bool in_line =
-        std::min(own, its) < 0 || (std::abs(seen.at.y) < margin && seen.at.x < own);
+    const bool in_line = min(own, its) < 0 || (std::abs(seen.at.y) < margin && seen.at.x < own);
     if (passed || (in_line && seen.heading.x > kParallel)) return;
     const Vec centres{own + spec_.length / 2, its + other.spec.length / 2};
     conflicts_.push_back({other.id, other.pose, centres, side});

@@ -59,7 +59,7 @@ class Radio {
   void receive(const Vehicle& vehicle) {
     Receiver& receiver = receivers_[vehicle.slot];
     const int due = now_ - channel_.delay, first = receiver.next < 0 ? due : receiver.next;
-    receiver.links.resize(senders_.size()), receiver.next = std::max(due + 1, 0);
+    receiver.links.resize(senders_.size()), receiver.next = max(due + 1, 0);
     // Loss follows a two-state Markov chain (Gilbert, 1960). One draw says both whether the state
     // is drawn anew, and which it then is.
     const auto threshold = [](double chance) { return uint64_t(chance * 0x1p32); };
@@ -71,7 +71,7 @@ class Radio {
     };
     for (size_t index = 0; index < senders_.size(); ++index) {
       const Sender& sender = senders_[index];
-      const int from = std::max(first, sender.first), to = std::min(due, sender.last);
+      const int from = max(first, sender.first), to = min(due, sender.last);
       if (from > to || sender.id == vehicle.id) continue;
       Link& link = receiver.links[index];
       bool down = link.known ? link.down : draw() < threshold(channel_.loss);
@@ -92,7 +92,7 @@ class Radio {
   // Calls `read(sender's id, message, age in seconds)` for the newest message from each sender.
   template <class Read>
   void each_message(int slot, Read read) const {
-    const int oldest = std::max(now_ - channel_.delay - kMemory, 0);
+    const int oldest = max(now_ - channel_.delay - kMemory, 0);
     const std::vector<Link>& links = receivers_[slot].links;
     for (size_t index = 0; index < links.size(); ++index) {
       if (const int tick = links[index].sent; tick >= oldest)

@@ -43,8 +43,8 @@ inline float danger(const Vehicle& ego, const LocalView& view) {
       if (in_the_way == 0) continue;
       const float near = closeness(seen.distance, 1 + 0.15f * ego.speed);
       const float fast =
-          beyond_half(direction * (ego.speed - seen.speed()), std::max(seen.distance, 1.f));
-      worst = std::max(worst, in_the_way * std::max(near, fast));
+          beyond_half(direction * (ego.speed - seen.speed()), max(seen.distance, 1.f));
+      worst = max(worst, in_the_way * max(near, fast));
     }
     total += worst;
   }
@@ -53,9 +53,8 @@ inline float danger(const Vehicle& ego, const LocalView& view) {
     const Conflict at(ego, seen);
     const float own = ego.speed + 0.1f, its = seen.vehicle->speed + 0.1f;
     const float apart =
-        std::max(at.enter / own - at.other_clear / its, at.other_enter / its - at.clear / own);
-    total +=
-        closeness(apart, 0.4f) * closeness(std::max(at.enter / own, at.other_enter / its), 2.5f);
+        max(at.enter / own - at.other_clear / its, at.other_enter / its - at.clear / own);
+    total += closeness(apart, 0.4f) * closeness(max(at.enter / own, at.other_enter / its), 2.5f);
   }
   return total;
 }

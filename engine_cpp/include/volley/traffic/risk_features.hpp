@@ -43,7 +43,7 @@ inline void put_nearest_hazards(RowWriter& row, const Vehicle& ego, const Hazard
   for (const Hazard& hazard : hazards) {
     const Hazard* next = &hazard;
     for (const Hazard*& kept : nearest) {
-      if (next && (!kept || std::max(lead(*next), lag(*next)) < std::max(lead(*kept), lag(*kept))))
+      if (next && (!kept || max(lead(*next), lag(*next)) < max(lead(*kept), lag(*kept))))
         std::swap(kept, next);
     }
   }

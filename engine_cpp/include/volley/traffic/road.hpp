@@ -37,8 +37,7 @@ struct Road {
   // last, which tells its side of the solid line.
   bool contains(const Box& own, int lane) const {
     if (own.pose.heading.x <= 0) return false;
-    const bool in_lane =
-        std::abs(own.pose.at.y - middle(lane)) + own.reach({0, 1}) < kLaneWidth / 2;
+    const bool in_lane = std::abs(own.pose.at.y - middle(lane)) + own.half_span() < kLaneWidth / 2;
     if (in_lane && (lane > 0 || own.pose.at.x + own.length < ramp_end)) return true;
     for (int index = 0; index < 4; ++index) {
       const Vec corner = own.corner(index);
@@ -56,7 +55,7 @@ struct Road {
     const float front = pose.at.x + vehicle_length / 2, rear = front - vehicle_length;
     const auto leads = [&](int to) {
       if (to < 0 || to >= lanes || (to != lane && to + lane == 1 && rear < solid_until)) return 0.f;
-      return to == 0 && ramp_end < kFar ? std::max(ramp_end - front, 0.f) : kFar;
+      return to == 0 && ramp_end < kFar ? max(ramp_end - front, 0.f) : kFar;
     };
     place.offset = pose.at.y - middle(lane), place.heading = pose.heading;
     place.lane_width = kLaneWidth, place.limit = limit, place.remaining = length - front;

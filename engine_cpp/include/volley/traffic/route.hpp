@@ -29,16 +29,14 @@ struct Route {
   // Returns the speed at which its bend gives 3 m/s² of cornering.
   float bend_speed() const { return turn ? std::sqrt(3 * radius()) : kFar; }
   // Returns the distance to a bend, which is 0 within it.
-  float to_bend() const {
-    return turn && beyond_bend() < 0 ? std::max(kBendStart - along, 0.f) : kFar;
-  }
+  float to_bend() const { return turn && beyond_bend() < 0 ? max(kBendStart - along, 0.f) : kFar; }
   // Returns 1 if the other comes from the right, 2 if it is oncoming, and 3 if from the left.
   int side_of(const Route& other) const { return (other.road - road) & 3; }
 
   // Maps a pose on the route, taken as straight, to where it lies in the frame of its road.
   Pose bent(const Pose& pose) const {
     if (!turn || pose.at.x <= kBendStart) return pose;
-    const float arc = std::min(pose.at.x - kBendStart, bend_length());
+    const float arc = min(pose.at.x - kBendStart, bend_length());
     const float signed_radius = float(turn) * radius(), angle = arc / signed_radius;
     const Vec tangent{std::cos(angle), std::sin(angle)};
     const Vec centre{kBendStart, kLaneWidth / 2 + signed_radius};
@@ -84,10 +82,10 @@ struct ConflictZone {
     for (size_t i = 0; i < own.size(); ++i) {
       const auto close = [&](Vec at) { return (at - own[i]).dot(at - own[i]) < square(kClose); };
       if (std::none_of(other.begin(), other.end(), close)) continue;
-      last = Route::kBendStart + float(i) * kStep, first = std::min(first, last);
+      last = Route::kBendStart + float(i) * kStep, first = min(first, last);
     }
     const float spread = turn || other_turn ? (last - first) / 2 - kHalfVehicle : 0;
-    return {(first + last) / 2, std::max(spread, 0.f)};
+    return {(first + last) / 2, max(spread, 0.f)};
   }
 };
 
@@ -98,8 +96,7 @@ inline std::optional<Pose> straightened(const Route& own, float own_length, cons
   const int side = own.side_of(other);
   if (side == 0) {
     constexpr float kParted = Route::kBendStart + 8;
-    const bool parted =
-        std::max(own.along - own_length / 2, other.along - other_length / 2) > kParted;
+    const bool parted = max(own.along - own_length / 2, other.along - other_length / 2) > kParted;
     if (own.turn != other.turn && parted) return {};
     return Pose{{other.along - own.along, 0}};
   }

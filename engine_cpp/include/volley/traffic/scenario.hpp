@@ -51,8 +51,8 @@ class Scenario {
   std::vector<Departure> departures;  // They are in the order in which they are due.
   float setback = kFar;               // Buildings on corners stand this far back from the lanes.
   float obstacle = -kFar;             // A stalled vehicle stands this far along lane 0.
-  // Background drivers change lane in one jump, and notice a vehicle only in the lane of its
-  // centre. So do SUMO's, without its sublane model.
+  // Background drivers change lane in one jump, notice a vehicle only in the lane of its centre,
+  // and leave no room for one that has to merge. So do SUMO's, without its sublane model.
   bool abrupt = false;
 
   void generate(const ScenarioSettings& settings, uint64_t seed) {
@@ -135,16 +135,16 @@ class Scenario {
   // Draws the drivers and the vehicles' dynamics from wider ranges (domain randomisation; Tobin et
   // al., 2017). One driver in a hundred makes an emergency stop.
   void randomise() {
-    abrupt = random_.below(2);
+    abrupt = random_.below(3);
     for (Departure& one : departures) {
       DriverParams& params = one.params;
       params.speed_factor = uniform(0.7f, 1.05f), params.headway = uniform(0.8f, 1.8f);
       params.min_gap = uniform(1.5f, 3), params.accel_factor = uniform(0.6f, 1);
       params.politeness = uniform(0, 0.6f), params.threshold = uniform(0.1f, 0.5f);
       params.lateral_speed = uniform(0.8f, 2), params.crossing_gap = uniform(0.9f, 2);
+      if (abrupt) params.yield_decel = 0, params.safe_decel = uniform(3, 6);
       one.power = uniform(0.85f, 1.15f), one.grip = uniform(0.85f, 1.1f);
-      if (random_.below(100) == 0)
-        one.brakes_at = std::min(one.brakes_at, one.due + uniform(2, 12));
+      if (random_.below(100) == 0) one.brakes_at = min(one.brakes_at, one.due + uniform(2, 12));
     }
   }
 
@@ -152,9 +152,9 @@ class Scenario {
   // mean to the density.
   void add_stream(Stream stream) {
     for (float along = stream.filled;
-         -along < std::min(settings_.seconds, stream.until) * stream.speed;) {
+         -along < min(settings_.seconds, stream.until) * stream.speed;) {
       Departure& next = departures.emplace_back();
-      next.due = std::max(-along / stream.speed, 0.f), next.along = std::max(along, 0.f);
+      next.due = max(-along / stream.speed, 0.f), next.along = max(along, 0.f);
       next.road = stream.road, next.lane = stream.lane, next.speed = stream.speed;
       const float draw = random_.uniform();
       next.type = draw >= settings_.heavy ? kCar : draw < 0.6f * settings_.heavy ? kTruck : kBus;
@@ -165,8 +165,8 @@ class Scenario {
       if (eligible && std::exchange(stream.ensure_agent, false)) next.connected = true;
       next.controlled = eligible && next.connected;
       const float min_spacing = kSpecs[next.type].length / 2 + 5 + 0.8f * stream.speed;
-      along -= min_spacing -
-               std::max(1000 / stream.density - min_spacing, 0.f) * std::log(random_.uniform());
+      along -=
+          min_spacing - max(1000 / stream.density - min_spacing, 0.f) * std::log(random_.uniform());
     }
   }
 

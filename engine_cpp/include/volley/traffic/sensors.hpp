@@ -39,7 +39,7 @@ struct Detection {
   float ground_speed() const { return vehicle->speed + speed_error; }
   float speed() const { return ground_speed() * pose.heading.x; }
   float drift() const { return ground_speed() * pose.heading.y; }
-  float half_span() const { return vehicle->box_at(pose).reach({0, 1}); }
+  float half_span() const { return vehicle->box_at(pose).half_span(); }
   // Returns a bit for each of three lanes that it is in or is drifting into. The first lane's
   // middle is at y = `first`.
   unsigned lanes(float first, float width) const {
@@ -87,7 +87,8 @@ struct LocalView {
   }
 
  private:
-  void add_parallel(const Vehicle& ego, const Vehicle& other, const Pose& pose) {
+  [[gnu::always_inline]] void add_parallel(const Vehicle& ego, const Vehicle& other,
+                                           const Pose& pose) {
     const Detection seen = Detection::parallel(ego, other, pose);
     const float width = ego.place.lane_width;
     auto& row = seen.pose.at.x >= 0 ? ahead : behind;
@@ -130,7 +131,7 @@ void add_noise(std::array<Detection, Count>& detections, float deviation, Random
   for (Detection& seen : detections) {
     if (!seen) continue;
     seen.distance += error();
-    seen.speed_error = std::max(error(), -seen.vehicle->speed);
+    seen.speed_error = max(error(), -seen.vehicle->speed);
   }
 }
 
@@ -141,7 +142,7 @@ struct Sensors {
   // Returns whether crossing traffic is visible. The line of sight has to pass the building's
   // corner.
   bool visible(Vec point) const {
-    const float x = std::max(point.x, 0.f), y = std::abs(point.y);
+    const float x = max(point.x, 0.f), y = std::abs(point.y);
     return point.dot(point) <= square(range) && x * y <= setback * (x + y);
   }
 

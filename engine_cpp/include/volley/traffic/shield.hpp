@@ -53,13 +53,13 @@ class SafeControls {
     const float veer = steering / 2 + place.heading.y;
     const int side = (veer > 0.15f) - (veer < -0.15f);
     const bool pulls_out = side && side != -place.turn && room_beside_[side > 0] > kPullOutRoom;
-    const float creep = std::min(creeping_, (kCreepSpeed - speed_) / seconds_);
-    const float highest = pulls_out ? std::max(ceiling, creep) : ceiling;
+    const float creep = min(creeping_, (kCreepSpeed - speed_) / seconds_);
+    const float highest = pulls_out ? max(ceiling, creep) : ceiling;
     const float asked = ego.acceleration_at(wanted.pedal);
-    float rate = std::min(asked, highest);
+    float rate = min(asked, highest);
     if (rate > to_wait && rate < to_pass) {
       const bool sooner = to_pass <= highest && to_pass - rate < rate - to_wait;
-      rate = sooner || to_wait < -ego.spec.braking ? std::min(to_pass, highest) : to_wait;
+      rate = sooner || to_wait < -ego.spec.braking ? min(to_pass, highest) : to_wait;
     }
     return {rate == asked ? wanted.pedal : ego.pedal_for(rate), steering};
   }
@@ -72,13 +72,15 @@ class SafeControls {
       return clip(speed_ + ego.acceleration_at(controls.pedal) * seconds_, 0, ego.top_speed());
     };
     return std::abs(speed_after(wanted) - speed_after(applied)) / (5 * seconds_) +
-           std::abs(wanted.steering - applied.steering) * std::min(speed_ / 5, 1.f);
+           std::abs(wanted.steering - applied.steering) * min(speed_ / 5, 1.f);
   }
 
  private:
   static constexpr float kBrakingShare = 0.95f;  // It plans with this share of its brakes.
+  static constexpr float kLeaderBraking = 6;     // A leader brakes at most so hard, in m/s².
   static constexpr float kMargin = 0.6f, kSideMargin = 0.35f;  // These are in metres.
-  static constexpr float kTimeMargin = 0.15f;   // This separates it from crossing traffic.
+  static constexpr float kTimeMargin = 0.07f;   // This separates it from crossing traffic,
+  static constexpr float kClearance = 0.1f;     // and so do these metres when it passes first.
   static constexpr float kLaneMargin = 0.5f;    // Its centre stays this far out of a taken lane.
   static constexpr float kCreepSpeed = 2.5f;    // It pulls out of a dead end at this speed.
   static constexpr float kPullOutRun = 3.2f;    // It then needs this far for each metre sideways.
@@ -86,21 +88,20 @@ class SafeControls {
   static constexpr float kForesight = 0.7f;     // A neighbour drifts on for this many seconds.
   static constexpr float kReaction = 0.4f;      // A follower needs this long to start braking,
   static constexpr float kFollowerBraking = 4;  // and is asked to brake no harder than this.
-  static constexpr float kCrossingBraking = 3;  // Crossing traffic may slow down at this rate.
-  static constexpr float kNotice = 3;      // Given this many seconds, it will not speed up into us.
-  static constexpr float kMaxSine = 0.5f;  // This limits its angle to the lane.
+  static constexpr float kCrossingBraking = 4;  // Crossing traffic may slow down at this rate.
+  static constexpr float kMaxSine = 0.5f;       // This limits its angle to the lane.
 
   // Holds the metres within which it has to be able to stop, and to straighten up.
   struct Room {
     float ahead = kFar, to_pull_out = kFar;
     std::array<float, 2> beside{kFar, kFar};  // These run from its right and left side.
 
-    void shorten(float distance) { ahead = std::min(ahead, distance); }
+    void shorten(float distance) { ahead = min(ahead, distance); }
     void dead_end(float distance, float sideways) {
       shorten(distance - kMargin);
-      to_pull_out = std::min(to_pull_out, distance - kMargin - kPullOutRun * sideways);
+      to_pull_out = min(to_pull_out, distance - kMargin - kPullOutRun * sideways);
     }
-    void narrow(bool left, float distance) { beside[left] = std::min(beside[left], distance); }
+    void narrow(bool left, float distance) { beside[left] = min(beside[left], distance); }
   };
 
   float braking_distance() const { return square(speed_) / (2 * braking_); }
@@ -130,15 +131,25 @@ class SafeControls {
     }
   }
 
+  // Returns how far a leader that brakes hard moves the point by which this vehicle has to stop.
+  float run_out(const Detection& leader) const {
+    const float speed = leader.speed();
+    const float rate = min(kSpecs[leader.vehicle->type].braking, kLeaderBraking);
+    if (rate >= braking_) return square(speed) / (2 * rate);
+    // With better brakes, it is nearest when both have one speed, which may be before they stop.
+    const float closing = max(speed_ - speed + rate * seconds_, 0.f);
+    const float shared = max(speed - rate * (seconds_ + closing / (braking_ - rate)), 0.f);
+    return (square(speed) - square(shared)) / (2 * rate) + square(shared) / (2 * braking_);
+  }
+
   void keep_behind(const Vehicle& ego, const Detection& leader, int lane, Room& room) {
-    const float its_braking = std::max(kSpecs[leader.vehicle->type].braking, braking_);
-    const float way = leader.distance + square(leader.speed()) / (2 * its_braking) - kMargin;
+    const float way = leader.distance + run_out(leader) - kMargin;
     // Where the leader is the faster, the gap itself is what counts.
     const float spare =
-        std::min(way - speed_ * seconds_ - braking_distance(), leader.distance - kMargin);
-    spare_ahead[lane] = std::min(spare_ahead[lane], spare);
+        min(way - speed_ * seconds_ - braking_distance(), leader.distance - kMargin);
+    spare_ahead[lane] = min(spare_ahead[lane], spare);
     const float gap = leader.side_gap(ego), side = leader.pose.at.y > ego.place.offset ? 1 : -1;
-    const float nearing = std::max(side * (ego.drift() - leader.drift()), 0.f);
+    const float nearing = max(side * (ego.drift() - leader.drift()), 0.f);
     const bool same_lane = std::abs(leader.pose.at.y) < ego.place.lane_width / 2;
     if (same_lane || gap < (leader.distance > 0 ? 0.1f + nearing * seconds_ : 0)) {
       room.shorten(way);
@@ -151,11 +162,11 @@ class SafeControls {
 
   void keep_ahead(const Vehicle& ego, const Detection& follower, int lane, Room& room) {
     const float speed = follower.speed();
-    const float closing = std::max(speed - speed_, 0.f);
+    const float closing = max(speed - speed_, 0.f);
     const float needed =
         kTick * speed + kReaction * closing + square(closing) / (2 * kFollowerBraking);
     const float spare = follower.distance - kMargin - needed;
-    spare_behind[lane] = std::min(spare_behind[lane], spare);
+    spare_behind[lane] = min(spare_behind[lane], spare);
     // One that stands with its front behind our middle is waiting for us, and we only move away.
     const bool waits = speed < 1 && follower.distance > -ego.spec.length / 2 - kMargin;
     if (spare < 0 && !waits) keep_aside(ego, follower, room);
@@ -169,11 +180,11 @@ class SafeControls {
     // Two never share a lane, even where there is room. SUMO counts that as a collision.
     if (std::abs(seen.pose.at.y) >= ego.place.lane_width / 2) {
       const float to_share = ego.place.lane_width / 2 - kLaneMargin - side * ego.place.offset;
-      room.narrow(side > 0, alongside ? to_share : std::max(to_share, 0.f));
+      room.narrow(side > 0, alongside ? to_share : max(to_share, 0.f));
     }
     if (gap < (alongside ? -1 : -0.2f)) return;
-    const float left = gap - kSideMargin - kForesight * std::max(-side * seen.drift(), 0.f);
-    room.narrow(side > 0, alongside ? left : std::max(left, 0.f));
+    const float left = gap - kSideMargin - kForesight * max(-side * seen.drift(), 0.f);
+    room.narrow(side > 0, alongside ? left : max(left, 0.f));
     // A slow vehicle that nosed over the line could be left standing there.
     const float to_line = (ego.place.lane_width - ego.spec.width) / 2 - side * ego.place.offset;
     if (ego.speed < 2 * kCreepSpeed && to_line > 0) room.narrow(side > 0, to_line);
@@ -183,13 +194,13 @@ class SafeControls {
   float most_steering(const Vehicle& ego, float side, float room) const {
     const VehicleSpec& spec = ego.spec;
     const float sine = side * ego.place.heading.y, curvature = ego.curvature_limit();
-    const float way = (std::max(speed_, 1.f) + spec.acceleration * seconds_ / 2) * seconds_;
+    const float way = (max(speed_, 1.f) + spec.acceleration * seconds_ / 2) * seconds_;
     // A sine of s at the next decision takes up s * lever, and s² / (2 * back) to straighten up.
     const float left = room - sine * (way - spec.wheelbase) / 2, back = 0.8f * curvature;
     const float lever = (way + spec.wheelbase + spec.length) / 2;
     const float most = left > 0 ? back * (std::sqrt(square(lever) + 2 * left / back) - lever)
-                                : std::max(left / lever, -0.1f);
-    return clip((std::min(most, kMaxSine) - sine) / (way * curvature), -1, 1);
+                                : max(left / lever, -0.1f);
+    return clip((min(most, kMaxSine) - sine) / (way * curvature), -1, 1);
   }
 
   // Returns the highest acceleration after which it can still let a crossing vehicle pass first.
@@ -199,44 +210,40 @@ class SafeControls {
     // It waits near the stop line if it can, since further on it would stand in another's way.
     const bool too_soon = ego.time_to_cover(enter, ego.spec.acceleration) < hazard.clears();
     const float latest = too_soon && can_stop_within(line + 2 * kMargin) ? line + kMargin : kFar;
-    float highest = stopping_within(std::min(latest, enter - kMargin));
-    if (can_stop_within(enter)) highest = std::max(highest, -ego.spec.braking);
-    const float speed = std::min(hazard.speed, hazard.at.other_limit);
+    float highest = stopping_within(min(latest, enter - kMargin));
+    if (can_stop_within(enter)) highest = max(highest, -ego.spec.braking);
+    const float speed = min(hazard.speed, hazard.at.other_limit);
     const float left_over = square(speed) - 2 * kCrossingBraking * hazard.at.other_clear;
     if (left_over <= 0) return highest;
     const float gone = (speed - std::sqrt(left_over)) / kCrossingBraking + kTimeMargin;
-    const float braked = std::max(gone - seconds_, 0.f);
+    const float braked = max(gone - seconds_, 0.f);
     if (braking_ * braked > speed_) return highest;
     const float spare = enter - speed_ * (seconds_ + braked) + braking_ * square(braked) / 2;
-    return std::max(highest, spare / (seconds_ * (seconds_ / 2 + braked)));
+    return max(highest, spare / (seconds_ * (seconds_ / 2 + braked)));
   }
 
   void give_way(const Vehicle& ego, const Hazard& hazard, float line, const Detection& leader) {
-    const VehicleSpec& other = kSpecs[hazard.type];
-    const float clear = hazard.at.clear + kMargin;
+    const float clear = hazard.at.clear + kClearance;
     const float needs = ego.time_to_cover(clear, ego.spec.acceleration);
     // Once it cannot stop at the line it goes on if it can, since others count on it to clear.
     const bool goes_on = !can_stop_within(line + 2 * kMargin) && needs < hazard.enters();
     const float waiting = goes_on ? -kFar : waiting_for(ego, hazard, line);
-    const float soonest =
-        std::max(time_from(hazard.speed, other.acceleration, hazard.at.other_enter),
-                 hazard.at.other_enter / (hazard.speed + 1));
-    const float time = soonest > kNotice ? hazard.enters() : soonest - kTimeMargin;
+    const float time = hazard.enters() - kTimeMargin;
     const bool blocked = leader && leader.distance + leader.speed() * time < clear + 2;
     float passing = ego.spec.acceleration;
     if (!blocked && needs < time) {
       const float needed = 2 * (clear - speed_ * time) / square(time);
-      passing = std::min(needed + 0.3f * std::abs(needed), passing);
+      passing = min(needed + 0.3f * std::abs(needed), passing);
     } else {
       // Where it can neither wait nor pass, stopping would leave it in the other's way.
       const bool first = hazard.at.enter / (speed_ + 0.1f) < hazard.enters();
       if (waiting >= -ego.spec.braking || !(first || hazard.at.enter < 0)) {
-        ceiling = std::min(ceiling, waiting), creeping_ = std::min(creeping_, waiting);
+        ceiling = min(ceiling, waiting), creeping_ = min(creeping_, waiting);
         return;
       }
     }
     if (waiting >= passing) return;
-    to_wait = std::min(to_wait, waiting), to_pass = std::max(to_pass, passing);
+    to_wait = min(to_wait, waiting), to_pass = max(to_pass, passing);
   }
 
   float seconds_ = 1, speed_ = 0, braking_ = 1;

@@ -176,7 +176,7 @@ class Simulator {
     } else if (beyond >= 0) {
       vehicle.status = kArrived;
       agents.count_passed(1);
-      const float since = std::min(beyond / (vehicle.speed + 0.1f), kTick);
+      const float since = min(beyond / (vehicle.speed + 0.1f), kTick);
       if (vehicle.slot >= 0) agents.arrive(vehicle.slot, agents.now() + kTick - since);
     }
   }
@@ -246,9 +246,9 @@ class Simulator {
       if (departure.due == 0) break;
       if (other.road != departure.road || std::abs(other.on_road.at.y - across) > 3) continue;
       const float gap = other.along() - (other.spec.length + vehicle.spec.length) / 2;
-      const float spare = gap - 2 - 0.6f * std::min(other.speed, departure.speed);
+      const float spare = gap - 2 - 0.6f * min(other.speed, departure.speed);
       if (spare < 0) return false;
-      vehicle.speed = std::min(vehicle.speed, std::sqrt(square(other.speed) + 3 * spare));
+      vehicle.speed = min(vehicle.speed, std::sqrt(square(other.speed) + 3 * spare));
     }
     vehicles.push_back(vehicle);
     return true;
@@ -264,10 +264,8 @@ class Simulator {
                   scenario.signal(road, agents.now()));
       vehicle.detour = vehicle.lane == 0 && vehicle.along() < scenario.obstacle;
       if (const float bend = vehicle.route.to_bend(); bend < kFar) {
-        const float shed =
-            2 * kBendDecel * std::max(bend - vehicle.speed * settings_.interval(), 0.f);
-        vehicle.place.limit =
-            std::min(road.limit, std::sqrt(square(vehicle.route.bend_speed()) + shed));
+        const float shed = 2 * kBendDecel * max(bend - vehicle.speed * settings_.interval(), 0.f);
+        vehicle.place.limit = min(road.limit, std::sqrt(square(vehicle.route.bend_speed()) + shed));
       }
     }
     const auto before = [](const RoadVehicle& a, const RoadVehicle& b) {

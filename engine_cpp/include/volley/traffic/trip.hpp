@@ -38,8 +38,8 @@ CrashKind collision_kind(const Vehicle& ego, const Vehicles& vehicles) {
   float nearest = kFar;
   for (const Vehicle& other : vehicles) {
     const Box box = other.box_at(frame(other.pose));
-    const float gap = std::max(std::abs(box.pose.at.x) - box.reach({1, 0}) - ego.spec.length / 2,
-                               std::abs(box.pose.at.y) - box.reach({0, 1}) - ego.spec.width / 2);
+    const float gap = max(std::abs(box.pose.at.x) - box.reach({1, 0}) - ego.spec.length / 2,
+                          std::abs(box.pose.at.y) - box.half_span() - ego.spec.width / 2);
     if (other.id != ego.id && gap < nearest) nearest = gap, hit = box.pose;
   }
   if (hit.heading.x <= kParallel) return kCrossing;

@@ -60,7 +60,7 @@ inline float from_byte(int8_t byte) { return (float(byte) + 0.5f) / 127.5f; }
 
 // Returns the seconds in which a steady acceleration covers a distance.
 inline float time_from(float speed, float rate, float distance) {
-  return (std::sqrt(square(speed) + 2 * rate * std::max(distance, 0.f)) - speed) / rate;
+  return (std::sqrt(square(speed) + 2 * rate * max(distance, 0.f)) - speed) / rate;
 }
 
 struct Vehicle {
@@ -80,11 +80,11 @@ struct Vehicle {
 
   Box box_at(const Pose& at) const { return {at, spec.length, spec.width}; }
   Box box() const { return box_at(pose); }
-  float top_speed() const { return std::min(spec.top_speed, place.limit); }
+  float top_speed() const { return min(spec.top_speed, place.limit); }
   // Returns its lateral speed.
   float drift() const { return speed * place.heading.y; }
   // Returns half of the width that it takes up across its lane.
-  float half_span() const { return box_at({{}, place.heading}).reach({0, 1}); }
+  float half_span() const { return box_at({{}, place.heading}).half_span(); }
 
   float acceleration_at(float pedal) const {
     return pedal * (pedal > 0 ? spec.acceleration : spec.braking);
@@ -96,11 +96,11 @@ struct Vehicle {
   // Returns the seconds that it needs to cover a distance, if it accelerates at `rate` as far as
   // the speed limit and any bend allow.
   float time_to_cover(float distance, float rate) const {
-    const float time = std::max(time_from(speed, rate, distance), distance / top_speed());
+    const float time = max(time_from(speed, rate, distance), distance / top_speed());
     const float before = route.to_bend();
     if (distance <= before) return time;
     const float slow = route.bend_speed();
-    return std::max(time, 2 * before / (std::max(speed, slow) + slow) + (distance - before) / slow);
+    return max(time, 2 * before / (max(speed, slow) + slow) + (distance - before) / slow);
   }
 
   // A vehicle that turns left gives way to one that it faces.
@@ -112,14 +112,14 @@ struct Vehicle {
 
   // Returns the curvature at full steering: the lock when slow, and else what its cornering allows.
   float curvature_limit() const {
-    return spec.cornering / std::max(square(speed), spec.cornering * spec.turning_radius);
+    return spec.cornering / max(square(speed), spec.cornering * spec.turning_radius);
   }
 
   // Moves it by one tick. It does not reverse, and a governor holds it to the speed limit.
   void advance() {
     const float max_rate = controls.pedal > 0 ? spec.acceleration : spec.braking;
-    const float ceiling = std::max(top_speed(), speed - spec.braking * kTick);
-    const float wanted = std::min(speed + controls.pedal * max_rate * kTick, ceiling);
+    const float ceiling = max(top_speed(), speed - spec.braking * kTick);
+    const float wanted = min(speed + controls.pedal * max_rate * kTick, ceiling);
     const float distance = wanted >= 0 ? (speed + wanted) / 2 * kTick
                                        : square(speed) / (-2 * controls.pedal * max_rate);
     if (controls.steering == 0) {
@@ -127,8 +127,8 @@ struct Vehicle {
     } else {
       follow_arc(controls.steering * curvature_limit(), distance);
     }
-    acceleration = (std::max(wanted, 0.f) - speed) * (1 / kTick);
-    speed = std::max(wanted, 0.f);
+    acceleration = (max(wanted, 0.f) - speed) * (1 / kTick);
+    speed = max(wanted, 0.f);
   }
 
  private:
@@ -146,7 +146,7 @@ struct Vehicle {
 
 // Returns the steady deceleration that sheds a speed within a distance.
 inline float braking_needed(float speed, float distance) {
-  return square(std::max(speed, 0.f)) / (2 * std::max(distance, 0.1f));
+  return square(max(speed, 0.f)) / (2 * max(distance, 0.1f));
 }
 
 }  // namespace volley::traffic

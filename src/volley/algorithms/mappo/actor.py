@@ -12,15 +12,16 @@ from volley.envs.vector import Arguments, VectorEnv
 
 def make_collector(config: MappoConfig, seed: int) -> RolloutCollector:
     """Returns a collector whose envs start with the arguments that the schedules begin at."""
+    env = config.training_env(0)
 
     def make_envs(arguments: Arguments, count: int, seed: int) -> VectorEnv:
         make = catalog.make if config.schedules.env else catalog.make_for_training
-        return make(config.env_at(0).with_arguments(arguments), count, seed)
+        return make(env.with_arguments(arguments), count, seed)
 
     replay = _seed_replay(config, seed)
     # A replay reads the cost of each episode that ends, and one that is cut short has none.
     stagger = None if replay else EpisodeStagger(config.ppo.rollout_steps)
-    return RolloutCollector(config, make_envs, config.env_at(0).arguments, seed, replay, stagger)
+    return RolloutCollector(config, make_envs, env.arguments, seed, replay, stagger)
 
 
 def _seed_replay(config: MappoConfig, seed: int) -> SeedReplay | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, JsonValue
 
 from volley.algorithms.mappo.constraint import ConstraintConfig
 from volley.algorithms.ppo.config import PpoConfig
@@ -44,6 +44,12 @@ class SelfPlayConfig(ConfigSection):
     past_share: float = Field(default=0.0, ge=0, le=1)
 
 
+class ImitationConfig(ConfigSection):
+    """Sets for how many env steps a new run imitates the env's expert, before PPO begins."""
+
+    steps: int = Field(default=0, ge=0)
+
+
 class EvaluationConfig(ConfigSection):
     """Sets the greedy evaluations that run during training, and that choose `RUN@best`."""
 
@@ -67,6 +73,8 @@ class MappoConfig(PpoConfig):
 
     env: EnvConfig
     rewards: dict[str, float] = Field(default_factory=dict)
+    training_defaults: dict[str, JsonValue] = Field(default_factory=dict)
+    imitation: ImitationConfig = ImitationConfig()
     schedules: SchedulesConfig = SchedulesConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
     self_play: SelfPlayConfig = SelfPlayConfig()
@@ -87,6 +95,11 @@ class MappoConfig(PpoConfig):
         """Returns the env with its scheduled arguments. Evaluation uses a progress of 1."""
         return self.env.with_arguments(self.scheduled_arguments(progress)).for_run(self.spec)
 
+    def training_env(self, progress: float) -> EnvConfig:
+        """Returns that env, with `training_defaults` for the arguments that nothing else sets."""
+        env = self.env_at(progress)
+        return env.with_arguments(self.training_defaults | env.arguments)
+
     def scheduled_arguments(self, progress: float) -> dict[str, Any]:
         """Returns the scheduled env arguments. A schedule of integers gives integers."""
         rounded, arguments = int(progress * _SCHEDULE_STEPS) / _SCHEDULE_STEPS, {}
@@ -106,7 +119,7 @@ class MappoConfig(PpoConfig):
         return bool(self.schedules.env or self.schedules.rewards)
 
     def user_code(self) -> list[str]:
-        return super().user_code() + self.env_at(1).user_code()
+        return super().user_code() + self.training_env(1).user_code()
 
     def completed(self, folder: Path | None) -> Self:
         """Makes the env once, and again at each point of a schedule, to find its shapes."""
@@ -121,6 +134,10 @@ class MappoConfig(PpoConfig):
                 raise BadInput(
                     f"schedules.env.{name} changes the env's agents or spaces, which a run keeps."
                 )
+        if self.training_defaults and _spec_of(config.training_env(1)) != spec:
+            raise BadInput("training_defaults must not change the env's agents or spaces.")
+        if self.imitation.steps:
+            _check_expert(config.env)
         for table, names in (("", self.rewards), ("schedules.", self.schedules.rewards)):
             for name in names.keys() - spec.rewards:
                 raise BadInput(
@@ -136,6 +153,12 @@ class MappoConfig(PpoConfig):
 
 def _interpolate(points: list[list[float]], progress: float) -> float:
     return float(np.interp(progress, *np.transpose(points)))
+
+
+def _check_expert(env: EnvConfig) -> None:
+    hook = getattr(catalog.env_module(env), "expert", None)
+    if not (hook and hook(env)):
+        raise BadInput(f"imitation.steps must be 0, since {env.name} has no expert to imitate.")
 
 
 def _spec_of(env: EnvConfig) -> EnvSpec:

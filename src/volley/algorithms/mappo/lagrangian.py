@@ -33,6 +33,7 @@ class MultiplierState(BaseModel):
         total: The decayed sum of their costs.
         squares: The decayed sum of their costs' squares.
         highest: The highest estimate of the cost so far, where the ramp begins.
+        ramp_left: The share of the ramp that is left. It stays so if the horizon moves away.
         idle_updates: The updates since an episode last ended.
     """
 
@@ -43,6 +44,7 @@ class MultiplierState(BaseModel):
     total: float = 0
     squares: float = 0
     highest: float = 0
+    ramp_left: float = 1
     idle_updates: int = 0
 
 
@@ -82,6 +84,8 @@ class LagrangeMultiplier:
         state, settings = self.state, self._settings
         episodes, self._new_episodes = self._new_episodes, 0.0
         state.idle_updates += 1
+        left = max(0.0, 1 - progress / settings.ramp) if settings.ramp else 0.0
+        state.ramp_left = min(state.ramp_left, left)
         if not episodes:
             return
         cost, aim = max(0.0, state.total / state.episodes), (1 - settings.margin) * self._limit
@@ -91,8 +95,7 @@ class LagrangeMultiplier:
         if cost > 0 and state.squares > 0:
             # An untrained policy fails whatever that costs. If the multiplier rose all that while,
             # doing nothing would be the first thing learned. So a cost that is falling may pass.
-            left = max(0.0, 1 - progress / settings.ramp) if settings.ramp else 0.0
-            allowed = aim + max(0.0, state.highest - aim) * left**_RAMP_POWER
+            allowed = aim + max(0.0, state.highest - aim) * state.ramp_left**_RAMP_POWER
             target = min(max(cost, aim), allowed)
             state.error = (cost - target) / max(cost, target)
             costly_share = max(cost, aim) * state.total / state.squares

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from volley.envs.catalog import EnvConfig
-from volley.envs.traffic.settings import RISK_COLUMNS, SCENARIOS, VEHICLE_SIZES
+from volley.envs.traffic.settings import CONTROLS, RISK_COLUMNS, SCENARIOS, VEHICLE_SIZES
 from volley.envs.traffic.simulator import TrafficVectorEnv
 from volley.errors import BadInput
 
@@ -66,6 +66,17 @@ def benchmark(
     from volley.envs.traffic.evaluation import compare
 
     return compare(env, policy, seeds, results)
+
+
+def expert(env: EnvConfig) -> BatchPolicy | None:
+    """Returns the tuned rule-based driver. SUMO has none, since a process holds one simulation."""
+    from volley.envs.traffic.baseline import TUNED
+
+    return TUNED[env.name].advise if env.name in SCENARIOS else None
+
+
+def message_columns(spec: EnvSpec) -> range:
+    return range(CONTROLS, spec.action_size)
 
 
 def study(env: EnvConfig, load: Load) -> Study:

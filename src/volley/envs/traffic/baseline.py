@@ -13,6 +13,7 @@ import numpy as np
 from volley.envs import catalog
 from volley.envs.catalog import EnvConfig
 from volley.envs.episodes import Episodes, run_episodes_in
+from volley.envs.traffic.settings import CONTROLS
 from volley.envs.traffic.simulator import TrafficVectorEnv
 from volley.envs.vector import VectorEnv
 from volley.plugin import Array
@@ -45,7 +46,12 @@ class RuleBasedDriver:
 
     def __call__(self, envs: VectorEnv) -> Array:
         assert isinstance(envs, TrafficVectorEnv)
-        return np.asarray(envs.batch.baseline_actions(vars(self)))
+        return np.asarray(envs.batch.baseline_actions(vars(self), advice=False))
+
+    def advise(self, envs: VectorEnv) -> Array:
+        """Returns the controls for a policy to imitate, which have passed any shield."""
+        assert isinstance(envs, TrafficVectorEnv)
+        return np.asarray(envs.batch.baseline_actions(vars(self), advice=True))[..., :CONTROLS]
 
 
 # These are the fastest parameters that `benchmarks/vehicles_driver.py` found for each preset.

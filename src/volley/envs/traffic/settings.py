@@ -9,6 +9,7 @@ from volley.envs.spec import AgentType, EnvSpec, NeighbourSet
 
 TICK_SECONDS: float = bindings.TRAFFIC["tick"]
 FAR: float = bindings.TRAFFIC["far"]  # the distance to something that is not there
+CONTROLS = 2  # An action has the pedal and the steering, and then any learned message.
 _TYPES = ("car", "truck", "bus")
 VEHICLE_SIZES: list[list[float]] = bindings.TRAFFIC["sizes"]  # each type's length and width, in m
 RISK_COLUMNS = slice(
@@ -78,7 +79,7 @@ class TrafficSettings(EnvSettings):
         return self
 
     def spec(self) -> EnvSpec:
-        sizes, bounds = bindings.TRAFFIC, [[-1.0, 1.0]] * (2 + self.message_bytes)
+        sizes, bounds = bindings.TRAFFIC, [[-1.0, 1.0]] * (CONTROLS + self.message_bytes)
         message = sizes["message"] + self.message_bytes
         size = sizes["sensed"] + self.risk_features * sizes["risk"] + self.neighbours * message
         return EnvSpec(

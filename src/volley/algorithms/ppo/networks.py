@@ -9,6 +9,7 @@ from itertools import chain
 import torch
 from torch import Tensor, nn
 
+from volley.algorithms.ppo.array_ops import NORMALISED_CLIP
 from volley.algorithms.ppo.config import PpoConfig
 from volley.algorithms.ppo.encoders import UserEncoder, make_encoder
 from volley.algorithms.ppo.layers import TORCH, Dense, make_trunk
@@ -92,6 +93,10 @@ class PolicyNet(nn.Module):
 
     def features(self, rows: Tensor) -> Tensor:
         """Encodes and normalises `[..., input]` without its pixels, by no trainable weights."""
+        if self.training and rows.is_cpu and not self.observations.count.any():
+            # Without statistics there is nothing to apply, which saves a tenth of an update.
+            encoded: Tensor = self.policy.geometry.encode(rows, TORCH)
+            return encoded.clamp(-NORMALISED_CLIP, NORMALISED_CLIP)
         features: Tensor = self.policy.features(dict(self.named_buffers()), rows, TORCH)
         return features
 

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
@@ -82,8 +83,11 @@ class _GreedyPolicy(nn.Module):
         return actions.round().long() if self._integer else actions, *results
 
 
-def export(request: ExportRequest, trained: TrainedPolicy) -> Export:
-    """Implements `Algorithm.export`. The model has only the inputs that this policy needs."""
+def export(request: ExportRequest, trained: TrainedPolicy, notes: Sequence[str] = ()) -> Export:
+    """Implements `Algorithm.export`. The model has only the inputs that this policy needs.
+
+    The `notes` end both its `doc_string` and the advice.
+    """
     if request.format != "onnx":
         raise BadInput(f"--format {request.format}: an env's policy can be exported only as onnx.")
     if request.data_folder:
@@ -95,7 +99,7 @@ def export(request: ExportRequest, trained: TrainedPolicy) -> Export:
     module = _GreedyPolicy(trained, list(inputs))
     with user_errors(net.factory or "The net", lambda: "while it was traced for ONNX"):
         graph = _trace(module, inputs)
-    graph.doc_string = describe(spec, inputs, memory)
+    graph.doc_string = "\n".join([describe(spec, inputs, memory), *notes])
     content: bytes = graph.SerializeToString()
 
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
@@ -104,7 +108,9 @@ def export(request: ExportRequest, trained: TrainedPolicy) -> Export:
         f"ONNX Runtime's outputs are within {error:.0e} of the policy's on {_CHECKED_ROWS} random "
         "observations. The model's doc_string describes its inputs."
     )
-    return Export({request.out: content}, advice, {"inputs": list(inputs), "error": error})
+    return Export(
+        {request.out: content}, " ".join([advice, *notes]), {"inputs": list(inputs), "error": error}
+    )
 
 
 def _offsets(spec: EnvSpec) -> Array:

@@ -9,6 +9,7 @@ process for that many env steps instead, which a busy machine does not change.
 
 import argparse
 import shutil
+import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,9 +23,13 @@ import volley
 from volley.algorithms.mappo.evaluation import evaluation_env
 from volley.algorithms.ppo.trained import TrainedPolicy
 from volley.envs.catalog import EnvConfig
-from volley.envs.episodes import Episodes, run_episodes
-from volley.envs.traffic.baseline import fastest_safe_driver
-from volley.envs.traffic.settings import CRASH_METRICS
+from volley.envs.episodes import BatchPolicy, Episodes, run_episodes
+from volley.envs.traffic.baseline import TUNED, constant_speed, fastest_safe_driver
+from volley.envs.traffic.evaluation import time_saved
+from volley.envs.traffic.settings import CONTROLS, CRASH_METRICS
+from volley.envs.vector import VectorEnv
+from volley.plugin import Array
+from volley.presets import PRESETS
 from volley.store.weights import find_weights
 
 Changes = dict[str, Any]
@@ -34,6 +39,7 @@ TESTS: dict[str, Changes] = {
     "all messages lost": {"env.arguments.loss": 1},
     "SUMO": {"env.name": "sumo"},
     "SUMO, no shield": {"env.name": "sumo", "env.arguments.shield": False},
+    "bytes muted": {},
 }
 AT_HOME = "as trained", "no shield", "all messages lost"
 
@@ -46,10 +52,10 @@ class Variant:
 
 
 VARIANTS = {
-    "merge": Variant("merge", tests=tuple(TESTS)),
+    "merge": Variant("merge", tests=(*AT_HOME, "SUMO", "SUMO, no shield")),
     "junction": Variant("junction"),
     "junction-no-radio": Variant("junction", {"loss": 1}, AT_HOME[:2]),
-    "junction-learned": Variant("junction", {"message_bytes": 2}),
+    "junction-learned": Variant("junction", {"message_bytes": 2}, (*AT_HOME, "bytes muted")),
     "junction-turns": Variant("junction", {"turns": 0.4}),
     "platoon": Variant("platoon", tests=("as trained", "all messages lost")),
 }
@@ -76,6 +82,21 @@ def baseline(env: EnvConfig, seeds: range) -> Episodes:
     return fastest_safe_driver(env, seeds)[1]
 
 
+def muted(policy: BatchPolicy) -> BatchPolicy:
+    """Returns a policy that drives as this one does, but whose learned messages are all 0."""
+    return lambda envs: policy(envs) * (np.arange(envs.spec.action_size) < CONTROLS)
+
+
+def full_throttle(envs: VectorEnv) -> Array:
+    return constant_speed(envs) + np.float32([1, 0])
+
+
+SHIELDED_RULES: dict[str, dict[str, BatchPolicy]] = {
+    "merge": {"baseline with shield": TUNED["merge"]},
+    "junction": {"baseline with shield": TUNED["junction"], "throttle with shield": full_throttle},
+}
+
+
 def trained(options: argparse.Namespace, name: str, seed: int) -> Path:
     """Returns the folder of a finished run. One that was interrupted starts again."""
     length = f"{options.steps}-steps" if options.steps else f"{options.minutes:g}-minutes"
@@ -93,19 +114,37 @@ def trained(options: argparse.Namespace, name: str, seed: int) -> Path:
     return run
 
 
+def beside_baseline(
+    options: argparse.Namespace, env: EnvConfig, driver: BatchPolicy, stem: Path
+) -> Episodes:
+    """Returns a driver's episodes, with the baseline's metrics as `baseline_NAME`."""
+    seeds = range(options.sumo_episodes if env.name == "sumo" else options.episodes)
+    own = cached(Path(f"{stem}-{len(seeds)}.npz"), partial(run_episodes, env, driver, seeds))
+    road = f"{env.name}-turns-{env.arguments.get('turns', 0)}-{len(seeds)}"
+    ruled = cached(options.out / f"baseline-{road}.npz", partial(baseline, env, seeds))
+    theirs = {f"baseline_{metric}": values for metric, values in ruled.metrics.items()}
+    return Episodes(own.metrics | theirs | time_saved(own, ruled))
+
+
 def scores(options: argparse.Namespace, name: str, seed: int) -> Iterator[tuple[str, Episodes]]:
-    """Yields each test's episodes, with the baseline's metrics as `baseline_NAME`."""
     run = trained(options, name, seed)
     policy = TrainedPolicy.load(*find_weights(str(run)))
     for test in VARIANTS[name].tests:
         env = evaluation_env(policy, TESTS[test])
-        seeds = range(options.sumo_episodes if env.name == "sumo" else options.episodes)
-        own = cached(run / f"{test}-{len(seeds)}.npz", partial(run_episodes, env, policy, seeds))
-        road = f"{env.name}-turns-{env.arguments.get('turns', 0)}-{len(seeds)}"
-        ruled = cached(options.out / f"baseline-{road}.npz", partial(baseline, env, seeds))
-        saved = {"time_saved": ruled.metrics["travel_time"] - own.metrics["travel_time"]}
-        theirs = {f"baseline_{metric}": values for metric, values in ruled.metrics.items()}
-        yield test, Episodes(own.metrics | theirs | saved)
+        driver = muted(policy) if test == "bytes muted" else policy
+        yield test, beside_baseline(options, env, driver, run / test)
+
+
+def preset_arguments(name: str) -> Changes:
+    preset = tomllib.loads((PRESETS / "mappo" / f"{name}.toml").read_text())
+    return dict(preset["env"]["arguments"])
+
+
+def shielded_rules(options: argparse.Namespace, name: str) -> Iterator[tuple[str, Episodes]]:
+    """Yields what the shield achieves with no learning."""
+    for label, driver in SHIELDED_RULES.get(name, {}).items():
+        env = EnvConfig(name=name, arguments=preset_arguments(name))
+        yield label, beside_baseline(options, env, driver, options.out / f"{name}-{label}")
 
 
 def interval(summary: dict[str, Any], metric: str, form: str) -> str:
@@ -113,7 +152,7 @@ def interval(summary: dict[str, Any], metric: str, form: str) -> str:
     return f"{mean} ({low} to {high})"
 
 
-def row(name: str, test: str, seed: int, played: Episodes) -> str:
+def row(name: str, test: str, seed: int | str, played: Episodes) -> str:
     found: dict[str, Any] = played.summary()
     counts = {kind: played.metrics[metric].sum() for kind, metric in CRASH_METRICS.items()}
     verdict = ""
@@ -122,7 +161,9 @@ def row(name: str, test: str, seed: int, played: Episodes) -> str:
         verdict = "met" if safe and (found["time_saved"] > 0 or not target[1]) else "MISSED"
     cells = (
         f"{name} | {test} | {seed} | {interval(found, 'collision_rate', '.1%')}",
+        f"{found['arrival_rate']:.3f}",
         f"{found['travel_time']:.2f} | {interval(found, 'time_saved', '.2f')}",
+        interval(found, "arrived_time_saved", ".2f"),
         f"{found['baseline_collision_rate']:.1%}, {found['baseline_travel_time']:.2f}",
         f"{found['jerk']:.2f} | {found['shield_rate']:.1%}",
         ", ".join(f"{count:.0f} {kind}" for kind, count in counts.items() if count),
@@ -149,10 +190,17 @@ def main(options: argparse.Namespace) -> None:
         for name in options.variants or VARIANTS
         for test, played in scores(options, name, seed)
     }
-    print("| run | test | seed | collisions | travel time | time saved | baseline | jerk ", end="")
-    print("| shield acts | crashes | target |\n" + "|---" * 11 + "|")
+    print("| run | test | seed | collisions | arrive | travel time | time saved ", end="")
+    print(
+        "| where all arrive | baseline | jerk | shield acts | crashes | target |\n"
+        + "|---" * 13
+        + "|"
+    )
     for key in sorted(results):
         print(row(*key, results[key]))
+    for name in options.variants or VARIANTS:
+        for label, played in shielded_rules(options, name):
+            print(row(name, label, "", played))
     pairs = ("junction", "junction-no-radio"), ("junction-learned", "junction")
     for better, worse in (*pairs, ("junction-learned", "junction-no-radio")):
         for seed in options.seeds:

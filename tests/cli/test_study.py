@@ -88,6 +88,15 @@ def test_each_figure_is_that_of_its_run_in_its_condition(volley):
     baseline = fastest_safe_driver(env, range(3))[1].summary()["travel_time"]
     line = lines["baseline", "0.25", "100", "0.1", "travel_time"]
     assert (float(line["mean"]), line["seed_1"]) == (pytest.approx(baseline), "")
+    deaf, hearing = (lines[v, "0.75", "100", "0.1", "travel_time"] for v in list(VARIANTS)[:2])
+    saved = lines["state messages", "0.75", "100", "0.1", "radio_time_saved"]["seed_2"]
+    assert float(saved) == pytest.approx(float(deaf["seed_2"]) - float(hearing["seed_2"]), abs=1e-5)
+    bare = EnvConfig(name="junction", arguments={"seconds": 9})
+    crashes = run_episodes(bare, TrainedPolicy.load(runs["state messages", 1], 1), range(3))
+    line = lines["state messages", "0.75", "100", "0.1", "unshielded_collision_rate"]
+    assert float(line["seed_1"]) == pytest.approx(crashes.summary()["collision_rate"])
+    assert float(lines["baseline with shield", "1", "100", "0.1", "shield_rate"]["mean"]) > 0
+    assert re.search("with the shield(?s:.*)seconds = 9", Path("all/study.md").read_text())
     first = report["rows"][1]
     cell = "{mean:,.2f} ({low:,.2f} to {high:,.2f})".format(**first["metrics"]["jerk"])
     assert re.search(rf"\| no radio +\| 2 .*{re.escape(cell)}", Path("all/study.md").read_text())

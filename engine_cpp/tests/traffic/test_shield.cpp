@@ -9,7 +9,8 @@ namespace {
 constexpr float kDecision = 3 * kTick;
 
 // Drives `ego` along the x axis with the shield. Returns whether it touches `other` at any time.
-bool touches(Vehicle& ego, Vehicle& other, Controls wanted, float line = kFar) {
+bool touches(Vehicle& ego, Vehicle& other, Controls wanted, float line = kFar,
+             float leader_braking = kFar) {
   Hazards hazards;
   bool touched = false;
   for (int tick = 0; tick < 120; ++tick) {
@@ -20,7 +21,8 @@ bool touches(Vehicle& ego, Vehicle& other, Controls wanted, float line = kFar) {
       LocalView view;
       view.add(ego, other, StraightFrame{{{ego.pose.at.x, 0}}}(other.pose));
       hazards.sense(ego, view, kDecision);
-      ego.controls = SafeControls(ego, view, {}, hazards, kDecision).nearest(ego, wanted);
+      ego.controls =
+          SafeControls(ego, view, {}, hazards, kDecision, leader_braking).nearest(ego, wanted);
     }
     ego.advance(), other.advance();
     touched |= overlap(ego.box(), other.box());
@@ -28,13 +30,18 @@ bool touches(Vehicle& ego, Vehicle& other, Controls wanted, float line = kFar) {
   return touched;
 }
 
-TEST(at_full_throttle_it_stops_just_behind_a_leader_that_brakes_fully) {
+TEST(at_full_throttle_it_stops_just_behind_a_leader_that_brakes_as_hard_as_assumed) {
   for (VehicleType type : {kCar, kTruck, kBus}) {
-    Vehicle ego = placed(type, {}, 22), leader = placed(kCar, {45, 0}, 22);
-    leader.controls.pedal = -1;
-    CHECK(!touches(ego, leader, {1, 0}));
-    const float gap = leader.pose.at.x - ego.pose.at.x - (ego.spec.length + 4.5f) / 2;
-    CHECK(ego.speed < 0.5f && gap < 1.5f);
+    for (float braking : {7.f, 5.f}) {
+      for (int rounds : {0, 3}) {  // In these it first closes up as far as it may.
+        Vehicle ego = placed(type, {}, 20), leader = placed(kCar, {45, 0}, 20);
+        for (int i = 0; i < rounds; ++i) CHECK(!touches(ego, leader, {1, 0}, kFar, braking));
+        leader.controls.pedal = leader.pedal_for(-braking);
+        CHECK(!touches(ego, leader, {1, 0}, kFar, braking));
+        const float gap = leader.pose.at.x - ego.pose.at.x - (ego.spec.length + 4.5f) / 2;
+        CHECK(ego.speed < 0.5f && gap < 1.5f);
+      }
+    }
   }
 }
 

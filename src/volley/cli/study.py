@@ -1,7 +1,7 @@
 """Defines `volley study`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +16,7 @@ from volley.errors import BadInput
 from volley.flags import Force, Json
 from volley.plugin import Study
 from volley.plugin.registry import find_algorithm
-from volley.runners.study import measure_study, study_grid
+from volley.runners.study import measure_study, study_grid, training_note
 from volley.runners.sweep import SweepRunner
 from volley.runners.sweep_plan import plan_sweep
 from volley.runtime.shutdown import StopRequest
@@ -65,7 +65,8 @@ def study(
             if stop:
                 raise KeyboardInterrupt
             rows.append(row)
-        report = {"episodes": episodes, "rows": list(map(asdict, rows))}
+        design = replace(design, notes=[*design.notes, training_note(design, done)])
+        report = {"episodes": episodes, "notes": design.notes, "rows": list(map(asdict, rows))}
         report["files"] = list(map(str, paths.values()))
         # The results come first, so that they are not lost if a file cannot be written.
         print(json.dumps(report) if as_json else headline_table(design, rows, episodes).rstrip())

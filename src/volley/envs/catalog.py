@@ -13,6 +13,7 @@ must have `make`. The other names are optional hooks, which the algorithms look 
 - `expert(env)` returns a `BatchPolicy` for `imitation.steps`, or None. It gives the first columns
   of the actions, which must be continuous and run from -1 to 1.
 - `message_columns(spec)` returns the `range` of an action that is a learned message.
+- `export_notes(env)` returns the sentences that an exported policy should come with.
 - `identify(spec, agent, observation)` returns the agent's slot and the index of its type, or None
   if there is no such agent. It is for envs in which an agent's name does not give its type.
 - `select(spec, observation)` returns the part of an observation that a loaded policy takes.

@@ -19,7 +19,9 @@ _STYLES = (("#555555", "x"), ("#E69F00", "s"), ("#0072B2", "o"), ("#009E73", "^"
 def study_files(study: Study, rows: Sequence[StudyRow], episodes: int) -> dict[str, bytes]:
     """Returns the content of each file, by its suffix."""
     tables = [headline_table(study, rows, episodes)]
-    tables += [f"## By {axis.label}\n\n{_table(study, rows, axis)}" for axis in study.axes]
+    tables += [
+        f"## By {axis.label}\n\n{_table(study, rows, axis, _plotted(study))}" for axis in study.axes
+    ]
     files = {"md": "\n".join(tables).encode(), "csv": _as_csv(study, rows, episodes).encode()}
     figure = _figure(study, rows)
     for suffix in "png", "pdf":
@@ -32,10 +34,18 @@ def study_files(study: Study, rows: Sequence[StudyRow], episodes: int) -> dict[s
 def headline_table(study: Study, rows: Sequence[StudyRow], episodes: int) -> str:
     """Returns the results in the condition of training, as Markdown."""
     condition = ", ".join(f"{axis.name} = {axis.default:g}" for axis in study.axes)
-    return (
-        f"Means and 95% intervals, in {episodes:,} episodes for each seed, with {condition}.\n\n"
-        + _table(study, rows, None)
+    parts = (
+        f"{study.title}\nMeans and 95% intervals, in {episodes:,} episodes for each seed, "
+        f"with {condition}.\n",
+        _table(study, rows, None, _plotted(study)),
+        _table(study, rows, None, [metric for metric in study.metrics if metric.detail]),
+        "".join(f"- {note}\n" for note in study.notes),
     )
+    return "\n".join(parts)
+
+
+def _plotted(study: Study) -> list[StudyMetric]:
+    return [metric for metric in study.metrics if not metric.detail]
 
 
 def _along(study: Study, rows: Sequence[StudyRow], axis: StudyAxis | None) -> list[StudyRow]:
@@ -45,12 +55,14 @@ def _along(study: Study, rows: Sequence[StudyRow], axis: StudyAxis | None) -> li
     return sorted(found, key=lambda row: row.condition[axis.name]) if axis else found
 
 
-def _table(study: Study, rows: Sequence[StudyRow], axis: StudyAxis | None) -> str:
+def _table(
+    study: Study, rows: Sequence[StudyRow], axis: StudyAxis | None, metrics: Sequence[StudyMetric]
+) -> str:
     axes = [axis] if axis else []
-    lines = [[*(a.label for a in axes), "variant", "seeds", *(m.label for m in study.metrics)]]
+    lines = [[*(a.label for a in axes), "variant", "seeds", *(m.label for m in metrics)]]
     for row in _along(study, rows, axis):
         labels = [*(f"{row.condition[a.name]:g}" for a in axes), row.variant, str(row.seeds or "")]
-        lines.append(labels + [_cell(m, row.metrics[m.name]) for m in study.metrics])
+        lines.append(labels + [_cell(m, row.metrics[m.name]) for m in metrics])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
@@ -82,16 +94,17 @@ def _as_csv(study: Study, rows: Sequence[StudyRow], episodes: int) -> str:
 
 def _figure(study: Study, rows: Sequence[StudyRow]) -> Figure:
     """Returns a figure with a row for each metric and a column for each axis."""
-    shape = len(study.metrics), len(study.axes)
-    figure = Figure(figsize=(0.5 + 3.3 * shape[1], 0.6 + 2.3 * shape[0]), layout="constrained")
+    shape = len(_plotted(study)), len(study.axes)
+    figure = Figure(figsize=(0.5 + 3.3 * shape[1], 0.8 + 2.3 * shape[0]), layout="constrained")
     panels = figure.subplots(*shape, sharex="col", sharey="row", squeeze=False)
-    for line, metric in zip(panels, study.metrics, strict=True):
+    for line, metric in zip(panels, _plotted(study), strict=True):
         for panel, axis in zip(line, study.axes, strict=True):
             _draw(panel, study, _along(study, rows, axis), axis, metric)
             panel.set(xlabel=axis.label, ylabel=metric.label)
             panel.label_outer()
     handles, labels = panels[0, 0].get_legend_handles_labels()
-    title = "Means, with 95% intervals. The dotted line marks the condition of training."
+    key = "Means, with 95% intervals. The dotted line marks the condition of training."
+    title = f"{study.title}\n{key}"
     figure.legend(
         handles, labels, title=title, loc="outside upper center", ncols=len(labels), frameon=False
     )

@@ -49,7 +49,7 @@ from volley.plugin.rollouts import (
     JobTask,
     RolloutGroup,
 )
-from volley.plugin.study import Study, StudyAxis, StudyMetric, StudyVariant
+from volley.plugin.study import Study, StudyAxis, StudyMetric, StudySubject, StudyVariant
 from volley.plugin.trained import EvalRequest, Evaluation, Export, ExportRequest, Run
 from volley.plugin.views import Download, Handler, ScoreMetric, Views
 
@@ -107,6 +107,7 @@ __all__ = [
     "Study",
     "StudyAxis",
     "StudyMetric",
+    "StudySubject",
     "StudyVariant",
     "Symmetry",
     "Tensors",

@@ -23,11 +23,22 @@ class StudyVariant:
         name: Labels it in tables and plots.
         settings: What it is trained with, by dotted name. A baseline that is not trained has None.
         ignores: The axes that do not apply to it. It is measured once for all their values.
+        reference: The variant whose run from the same seed it is compared with, if any.
     """
 
     name: str
     settings: Mapping[str, Any] | None
     ignores: tuple[str, ...] = ()
+    reference: str = ""
+
+
+@dataclass(frozen=True)
+class StudySubject:
+    """Names what is measured: a variant, its run unless it has none, and its reference's run."""
+
+    variant: str
+    run: RunFolder | None = None
+    reference: RunFolder | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,7 @@ class StudyMetric:
     """Describes a measured quantity, whose intervals end within `bounds`.
 
     Markdown tables and plots show it multiplied by `scale`, and the tables to `decimals` places.
+    A `detail` is in no plot, and in a table only for the condition of training.
     """
 
     name: str
@@ -52,6 +64,7 @@ class StudyMetric:
     decimals: int
     scale: float = 1
     bounds: tuple[float, float] = (0, float("inf"))
+    detail: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,11 +75,15 @@ class Study:
         variants: What is compared.
         axes: What is varied.
         metrics: What is reported.
-        measure: Takes a run, or None for the baseline, a condition and a number of episodes. It
-            plays the same episodes for every run, and returns their summary.
+        measure: Takes a subject, a condition and a number of episodes. It plays the same episodes
+            for every subject, and returns their summary, which may leave metrics out.
+        title: Says what the results are of, above the tables and the plots.
+        notes: The sentences that a reader of the tables needs.
     """
 
     variants: Sequence[StudyVariant]
     axes: Sequence[StudyAxis]
     metrics: Sequence[StudyMetric]
-    measure: Callable[[RunFolder | None, Condition, int], Summary]
+    measure: Callable[[StudySubject, Condition, int], Summary]
+    title: str
+    notes: Sequence[str]

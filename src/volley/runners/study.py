@@ -8,11 +8,13 @@ from functools import cache
 
 import numpy as np
 
+from volley.config.budget import steps_done, steps_unit
 from volley.config.grid import Combination
-from volley.plugin import Study, StudyMetric, StudyVariant
+from volley.plugin import Study, StudyMetric, StudySubject, StudyVariant
 from volley.plugin.study import Summary
 from volley.runners.sweep_plan import Trial
 from volley.store.run import RunFolder
+from volley.telemetry.status import last_status
 
 _Change = tuple[tuple[str, float], ...]  # a `Condition` that can be a key
 
@@ -55,13 +57,17 @@ def measure_study(
     """
 
     @cache
-    def measure(run: RunFolder | None, change: _Change) -> Summary:
-        return study.measure(run, dict(change), episodes)
+    def measure(subject: StudySubject, change: _Change) -> Summary:
+        return study.measure(subject, dict(change), episodes)
 
-    def runs_of(variant: StudyVariant) -> Mapping[int | None, RunFolder | None]:
-        if not (settings := grid.get(variant.name)):
-            return {None: None}
-        return {trial.seed: trial.folder for trial in done if trial.combination == settings}
+    def runs_of(name: str) -> dict[int, RunFolder]:
+        return {trial.seed: trial.folder for trial in done if trial.combination == grid.get(name)}
+
+    def subjects_of(variant: StudyVariant) -> Mapping[int | None, StudySubject]:
+        if variant.settings is None:
+            return {None: StudySubject(variant.name)}
+        runs, references = runs_of(variant.name), runs_of(variant.reference)
+        return {s: StudySubject(variant.name, run, references.get(s)) for s, run in runs.items()}
 
     grid, default = study_grid(study), {axis.name: axis.default for axis in study.axes}
     changes: list[_Change] = [()]
@@ -71,11 +77,24 @@ def measure_study(
         say(f"Evaluating condition {number} of {len(changes)}: {named}.")
         for variant in study.variants:
             applied = tuple(item for item in change if item[0] not in variant.ignores)
-            if found := {seed: measure(run, applied) for seed, run in runs_of(variant).items()}:
+            if found := {seed: measure(one, applied) for seed, one in subjects_of(variant).items()}:
                 metrics = {metric.name: estimate(metric, found) for metric in study.metrics}
                 yield StudyRow(
                     variant.name, default | dict(change), len({*found} - {None}), metrics
                 )
+
+
+def training_note(study: Study, done: Sequence[Trial]) -> str:
+    """Says for how many steps each variant's runs were trained, which need not be equal."""
+    parts = []
+    for name, settings in study_grid(study).items():
+        runs = [
+            (last_status(one.folder), one.config) for one in done if one.combination == settings
+        ]
+        steps = [steps_done(config, games=s.games, rows=s.rows) for s, config in runs]
+        parts += [f"{name}, {' and '.join(f'{count:,}' for count in steps)}"] * bool(steps)
+    unit = steps_unit(done[0].config)
+    return f"The runs were trained for these numbers of {unit}: {'; '.join(parts)}."
 
 
 def estimate(metric: StudyMetric, summaries: Mapping[int | None, Summary]) -> Estimate:
@@ -88,7 +107,7 @@ def estimate(metric: StudyMetric, summaries: Mapping[int | None, Summary]) -> Es
     from scipy.special import stdtrit
 
     names = metric.name, f"{metric.name}_low", f"{metric.name}_high"
-    table = np.array([[summary[name] for name in names] for summary in summaries.values()], float)
+    table = np.array([[*map(summary.get, names)] for summary in summaries.values()], float)
     means, (mean, low, high) = table[:, 0], table.mean(axis=0)
     if (count := len(means)) > 1:
         margin = stdtrit(count - 1, 0.975) * means.std(ddof=1) / math.sqrt(count)

@@ -11,12 +11,12 @@ from toy_envs import SMALL, BanditEnvs, config_for, rollout_from, trained
 from user_envs import untrained_run
 from volley.algorithms.mappo.actor import make_collector
 from volley.algorithms.mappo.champion import Champion
-from volley.algorithms.mappo.eval_job import EvalJob
+from volley.algorithms.mappo.eval_job import EvalJob, EvalResult
 from volley.algorithms.mappo.eval_scheduler import EvalScheduler, EvalState
 from volley.algorithms.mappo.learner import MappoLearner
 from volley.algorithms.ppo.rollout import Rollout
 from volley.envs.spec import AgentType, EnvSpec
-from volley.errors import BadInput
+from volley.errors import BadInput, Halt
 from volley.plugin import LATEST
 
 ICE = SMALL | {"env.name": "costly_envs:Ice", "constraint.limit": 0.05}
@@ -88,8 +88,10 @@ def test_costly_seeds_are_replayed_a_few_times_and_the_reported_cost_is_still_th
         (5, 30, -1, 2, LATEST),  # A safe version beats a richer one that is not.
         (30, 5, 1, 1, 1),
         (12, 5, 1, 1, LATEST),  # This one may be over the limit only by chance.
-        (60, 30, 1, 1, 1),  # Neither is within it, so the cost decides.
-        (31, 30, 1, 1, LATEST),
+        (60, 30, 1, 2, LATEST),  # Neither is within it, so the champion must be better in both.
+        (60, 30, -1, 1, 1),
+        (20, 30, -1, 2, LATEST),
+        (31, 30, -1, 1, LATEST),
     ],
 )
 def test_the_best_version_keeps_to_the_limit_before_anything_else(
@@ -98,6 +100,35 @@ def test_the_best_version_keeps_to_the_limit_before_anything_else(
     judge, costs = Champion(version=1), (1.0 * (np.arange(100) < n) for n in (ours, theirs))
     judge.challenge_within(0.1, 2, {"return": np.full(100, gain)}, *costs)
     assert (judge.version, judge.best_version()) == (champion, best)
+
+
+@pytest.mark.parametrize(("progress", "best"), [(0.1, LATEST), (0.4, 1)])
+def test_an_idle_version_from_the_ramp_is_never_the_best(progress, best):
+    scheduler = EvalScheduler(config_of(ICE, "custom"), EvalState())
+    idle, busy = ({"return": [x] * 50, "episode_cost": [x] * 50} for x in (0, 1))
+    for version, share, returns in (1, progress, [idle]), (2, 0.9, [busy, idle]):
+        steps = {"env_steps": version * 10**8}
+        scheduler.on_published(version, seconds=1, progress=share, training=steps)
+        result = EvalResult(returns=returns, steps=100, seconds=0).model_dump_json().encode()
+        scheduler.job_done(*scheduler.take_jobs(), result)
+    assert scheduler.state.champion.best_version() == best
+
+
+def test_a_negative_cost_stops_the_run_before_it_is_trained_on():
+    config = config_of(ICE | {"env.arguments.price": -1, "ppo.rollout_steps": 300}, "custom")
+    learner, group = MappoLearner(config), make_collector(config, 0)
+    learner.add_experience(rollout_from(group, config, learner.weights()["policy"]), 0)
+    with pytest.raises(Halt, match=r"of -1.*from 0 up"):
+        learner.train_step(0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"constraint.limit": 5}, "For 5%, write 0.05"), ({"rewards.safety": 0}, "must be above 0")],
+)
+def test_a_limit_that_would_do_nothing_is_refused(settings, message):
+    with pytest.raises(BadInput, match=message):
+        config_of(settings, "junction")
 
 
 def test_evaluations_in_training_report_the_cost():

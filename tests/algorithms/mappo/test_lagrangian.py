@@ -46,3 +46,11 @@ def test_a_limit_out_of_reach_is_reported_once_and_the_multiplier_stays_in_bound
     assert values.max() == pytest.approx(20)
     assert caplog.text.count("may be out of reach") == 1
     assert steer(0, lambda _: np.zeros(30), 300)[0].tolist() == [1] * 300
+
+
+def test_a_longer_horizon_does_not_open_the_ramp_again():
+    multiplier = LagrangeMultiplier(ConstraintConfig(), 0.005)
+    for progress, crashes in (0, 60), (1, 1), *[(0.04, 20)] * 50:
+        multiplier.observe(200, crashes, crashes)
+        multiplier.update(progress)
+    assert multiplier.value > 4

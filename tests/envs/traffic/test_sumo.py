@@ -136,7 +136,7 @@ def test_a_second_simulation_is_refused_and_the_first_goes_on(user_env):
         (THROUGH, {"config": "other.sumocfg"}, r"there is no file .*other\.sumocfg"),
         (THROUGH, {"warmup_seconds": 5}, "No car, truck or bus without stops departs after"),
         ('<route edges="main nowhere"/>', {}, "SUMO cannot run .*nowhere"),
-        (THROUGH, {"config": "merge.net.xml"}, "SUMO cannot run"),
+        (THROUGH, {"config": "merge.net.xml"}, r"is a <net> file\. Give the \.sumocfg"),
     ],
 )
 def test_a_configuration_that_cannot_run_says_why(user_env, route, arguments, message):

@@ -227,3 +227,32 @@ def test_a_learned_message_reaches_a_vehicle_on_another_arm(network):
             envs.step(np.array([[[0, 0, 0.5, -1], [0, 0, -0.25, 1]]], np.float32))
         heard = envs.timestep.observations[0, :, SENSED + 10 : SENSED + 12]
     np.testing.assert_allclose(heard, [[-0.25, 1], [0.5, -1]], atol=1 / 255)
+
+
+@pytest.mark.parametrize(("delay_ms", "known"), [(0, True), (2000, False)])
+def test_a_change_of_route_is_not_known_before_a_message_could_tell_of_it(network, delay_ms, known):
+    trips = trip("a", "from_south", "to_north"), trip("b", "from_west", "to_east")
+    env = network(ROUNDABOUT, *trips, connected=1, sensor_range=0, loss=0, delay_ms=delay_ms)
+
+    def observed(target):
+        with closing(catalog.make(env, 1, 0)) as envs:
+            for step in range(12):
+                if step == 10:
+                    libsumo.vehicle.changeTarget("b", target)
+                envs.step(constant_speed(envs))
+            return envs.timestep.observations[0, 0].copy()
+
+    crossing, leaving = observed("to_east"), observed("to_south")
+    assert crossing[101:109].any() and np.array_equal(crossing, leaving) != known
+
+
+def test_in_a_queue_to_enter_the_agents_drive_those_whose_turn_has_come(network):
+    env = network(ROUNDABOUT, flow("f", "from_west", "to_east", 0.2, 300), warmup_seconds=60)
+    assert outcome(once(env, RuleBasedDriver())) == "arrived"
+
+
+def test_the_scale_multiplies_the_configurations_own(network):
+    demand = flow("f", "from_west", "to_east", 1)
+    env = network(ROUNDABOUT, demand, options='<scale value="0.25"/>', scale=2)
+    with closing(catalog.make(env, 1, 0)):
+        assert libsumo.simulation.getScale() == 0.5

@@ -29,6 +29,7 @@ class Agents {
           sensor_noise(float(args.at("sensor_noise"))),
           team_share(float(args.at("team_share"))),
           outages(float(args.at("outages"))),
+          leader_braking(float(args.at("leader_braking"))),
           risk_features(args.at("risk_features")),
           shield(args.at("shield")),
           channel{float(args.at("radio_range")), float(args.at("loss")), float(args.at("burst")),
@@ -45,7 +46,7 @@ class Agents {
 
     int slots = 0, neighbours = 0, repeat = 1, ticks = 0, window = 0, message_bytes = 0;
     int components = kComponents, metrics = kMetrics;  // Only the first so many are written.
-    float sensor_range = 0, sensor_noise = 0, team_share = 0, outages = 0;
+    float sensor_range = 0, sensor_noise = 0, team_share = 0, outages = 0, leader_braking = kFar;
     bool risk_features = true, shield = false;
     bool with_turns = false;  // The vehicles' routes then say where their paths meet.
     Channel channel;
@@ -222,7 +223,8 @@ class Agents {
     if (settings_.risk_features || settings_.shield) {
       trip.hazards.sense(ego, trip.sensed, settings_.interval());
       trip.hazards.listen(ego, radio, frame, settings_.with_turns);
-      trip.safe = {ego, trip.sensed, occupants, trip.hazards, settings_.interval()};
+      trip.safe = {ego,          trip.sensed,          occupants,
+                   trip.hazards, settings_.interval(), settings_.leader_braking};
     }
     row.put_surroundings(ego, trip.sensed);
     if (settings_.risk_features) put_risks(row, ego, trip.safe, trip.hazards);

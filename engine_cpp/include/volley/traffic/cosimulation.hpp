@@ -90,7 +90,7 @@ class CoSimulation {
     place.offset = own.place.offset - clip(own.place.offset, -taper, taper);
     place.heading = own.place.heading;
     own.place = place;
-    lanes_.at(own.slot) = PathFrame(own, lane);
+    lanes_.at(own.slot).move_to(own, lane, agents.ticks());
     const float spare = min(edge_gap(own, kRight), edge_gap(own, kLeft)) + kShoulder;
     if (spare < 0 || place.heading.x <= 0 || place.ends[kOwn] <= 0) own.status = kCrashed;
     return own.status == kDriving;

@@ -86,6 +86,8 @@ struct StraightFrame {
   Pose operator()(const Pose& pose, int = -1) const {
     return {(pose.at - origin.at).in_axes(origin.heading), pose.heading.in_axes(origin.heading)};
   }
+  // Maps a pose from a message, which has a sender and an age.
+  Pose heard(const Pose& pose, int, float) const { return (*this)(pose); }
 };
 
 // Does the same for a lane that bends, given as a polyline. Its first and last pieces go on without

@@ -63,7 +63,7 @@ class Hazards {
       sender.spec.length = message.length, sender.speed = message.speed;
       sender.route = message.route, sender.route.along += message.speed * age;
       const auto pose =
-          with_turns ? sender.straightened_for(ego) : frame(message.pose_after(age), id);
+          with_turns ? sender.straightened_for(ego) : frame.heard(message.pose_after(age), id, age);
       if (!pose || !LocalView::crosses(*pose)) return;
       const Detection heard = Detection::crossing(ego, sender, *pose);
       if (heard) add(ego, heard, message.acceleration);

@@ -131,7 +131,7 @@ void put_messages(RowWriter& row, const Vehicle& ego, const Radio& radio, const 
   std::array<float, kMaxNeighbours> distances;
   int kept = 0, farthest = 0;
   radio.each_message(ego.slot, [&](int id, const Message& message, float age) {
-    const Pose pose = frame(message.pose_after(age), id);
+    const Pose pose = frame.heard(message.pose_after(age), id, age);
     // What is behind counts as twice as far.
     const float distance = square(max(pose.at.x, -2 * pose.at.x)) + square(pose.at.y);
     if (pose.heading.x < -kParallel || (kept == count && distance >= distances[farthest])) return;

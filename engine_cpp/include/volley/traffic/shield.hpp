@@ -21,9 +21,13 @@ class SafeControls {
 
   SafeControls() = default;
 
+  // A leader is taken to brake as hard as its type can, but no harder than `leader_braking`.
   SafeControls(const Vehicle& ego, const LocalView& view, const LaneOccupants& occupants,
-               const Hazards& hazards, float seconds)
-      : seconds_(seconds), speed_(ego.speed), braking_(kBrakingShare * ego.spec.braking) {
+               const Hazards& hazards, float seconds, float leader_braking = kFar)
+      : seconds_(seconds),
+        speed_(ego.speed),
+        braking_(kBrakingShare * ego.spec.braking),
+        leader_braking_(leader_braking) {
     Room room;
     keep_on_road(ego, room);
     for (int lane : {kRight, kOwn, kLeft}) {
@@ -77,7 +81,6 @@ class SafeControls {
 
  private:
   static constexpr float kBrakingShare = 0.95f;  // It plans with this share of its brakes.
-  static constexpr float kLeaderBraking = 6;     // A leader brakes at most so hard, in m/s².
   static constexpr float kMargin = 0.6f, kSideMargin = 0.35f;  // These are in metres.
   static constexpr float kTimeMargin = 0.07f;   // This separates it from crossing traffic,
   static constexpr float kClearance = 0.1f;     // and so do these metres when it passes first.
@@ -88,7 +91,8 @@ class SafeControls {
   static constexpr float kForesight = 0.7f;     // A neighbour drifts on for this many seconds.
   static constexpr float kReaction = 0.4f;      // A follower needs this long to start braking,
   static constexpr float kFollowerBraking = 4;  // and is asked to brake no harder than this.
-  static constexpr float kCrossingBraking = 4;  // Crossing traffic may slow down at this rate.
+  static constexpr float kCrossingBraking = 4;  // Crossing traffic may slow down at this rate,
+  static constexpr float kGentleBraking = 2;    // and is asked to brake no harder than this.
   static constexpr float kMaxSine = 0.5f;       // This limits its angle to the lane.
 
   // Holds the metres within which it has to be able to stop, and to straighten up.
@@ -134,7 +138,7 @@ class SafeControls {
   // Returns how far a leader that brakes hard moves the point by which this vehicle has to stop.
   float run_out(const Detection& leader) const {
     const float speed = leader.speed();
-    const float rate = min(kSpecs[leader.vehicle->type].braking, kLeaderBraking);
+    const float rate = min(kSpecs[leader.vehicle->type].braking, leader_braking_);
     if (rate >= braking_) return square(speed) / (2 * rate);
     // With better brakes, it is nearest when both have one speed, which may be before they stop.
     const float closing = max(speed_ - speed + rate * seconds_, 0.f);
@@ -222,13 +226,22 @@ class SafeControls {
     return max(highest, spare / (seconds_ * (seconds_ / 2 + braked)));
   }
 
+  // Returns the seconds in which it must be gone, if it passes before a crossing vehicle. One that
+  // can still stop may be asked to brake gently, from its next decision on.
+  float time_to_pass(const Hazard& hazard) const {
+    const float left = hazard.at.other_enter - hazard.speed * seconds_;
+    if (hazard.committed() || left <= 0) return hazard.enters() - kTimeMargin;
+    const float slowed = std::sqrt(max(square(hazard.speed) - 2 * kGentleBraking * left, 0.f));
+    return max(hazard.enters(), seconds_ + (hazard.speed - slowed) / kGentleBraking) - kTimeMargin;
+  }
+
   void give_way(const Vehicle& ego, const Hazard& hazard, float line, const Detection& leader) {
     const float clear = hazard.at.clear + kClearance;
     const float needs = ego.time_to_cover(clear, ego.spec.acceleration);
     // Once it cannot stop at the line it goes on if it can, since others count on it to clear.
     const bool goes_on = !can_stop_within(line + 2 * kMargin) && needs < hazard.enters();
     const float waiting = goes_on ? -kFar : waiting_for(ego, hazard, line);
-    const float time = hazard.enters() - kTimeMargin;
+    const float time = time_to_pass(hazard);
     const bool blocked = leader && leader.distance + leader.speed() * time < clear + 2;
     float passing = ego.spec.acceleration;
     if (!blocked && needs < time) {
@@ -246,7 +259,7 @@ class SafeControls {
     to_wait = min(to_wait, waiting), to_pass = max(to_pass, passing);
   }
 
-  float seconds_ = 1, speed_ = 0, braking_ = 1;
+  float seconds_ = 1, speed_ = 0, braking_ = 1, leader_braking_ = kFar;
   std::array<float, 2> room_beside_{};
   float creeping_ = kFar;  // This is the ceiling if it need not leave room to pull out.
 };

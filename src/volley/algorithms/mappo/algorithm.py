@@ -82,10 +82,16 @@ class Mappo(Algorithm["MappoConfig"]):
         return study(config)
 
     def export(self, request: ExportRequest) -> Export:
+        from volley.algorithms.mappo.config import MappoConfig
         from volley.algorithms.ppo.onnx_export import export
         from volley.algorithms.ppo.trained import TrainedPolicy
+        from volley.envs import catalog
 
-        return export(request, TrainedPolicy.load(request.run, request.version, with_env=False))
+        trained = TrainedPolicy.load(request.run, request.version, with_env=False)
+        assert isinstance(trained.config, MappoConfig)
+        env = trained.config.env_at(1)
+        hook = getattr(catalog.env_module(env), "export_notes", None)
+        return export(request, trained, hook(env) if hook else [])
 
     def load_policy(self, run: RunFolder, version: int, seed: int | None) -> EnvPolicy:
         from volley.algorithms.mappo.evaluation import load_policy

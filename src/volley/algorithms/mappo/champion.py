@@ -106,13 +106,13 @@ class Champion(BaseModel):
             self.ahead = False
         elif max(cost, their_cost) <= limit:
             self.challenge(version, gains)
-        elif cost <= their_cost:
-            self.version, self.ahead = version, False
         elif their_cost <= limit:
             self.ahead = least is not None and least > limit
+        elif cost <= their_cost or _is_above_zero(gains["return"]):
+            # Where the limit is out of reach, the cheapest version may be one that does nothing.
+            self.version, self.ahead = version, False
         else:
-            excess = Episodes({"excess": costs - theirs}).summary()["excess_low"]
-            self.ahead = excess is not None and excess > 0
+            self.ahead = _is_above_zero(costs - theirs)
 
     def best_version(self) -> int:
         """Returns `LATEST` unless there is a sign that training has fallen back.
@@ -125,6 +125,11 @@ class Champion(BaseModel):
 
     def _peak_is_untested(self) -> bool:
         return bool(self.peak.collapsed_at) and self.peak.version > self.version
+
+
+def _is_above_zero(differences: Array) -> bool:
+    low = Episodes({"difference": differences}).summary()["difference_low"]
+    return low is not None and low > 0
 
 
 def _by_type(metrics: Mapping[str, object]) -> list[str]:

@@ -67,6 +67,7 @@ class MappoConfig(PpoConfig):
         "env.name",
         "env.teams",
         "env.message_bytes",
+        "env.arguments.message_bytes",
         "self_play",
     )
     DERIVED: ClassVar[tuple[str, ...]] = (*PpoConfig.DERIVED, "env.folder")
@@ -121,6 +122,15 @@ class MappoConfig(PpoConfig):
     def user_code(self) -> list[str]:
         return super().user_code() + self.training_env(1).user_code()
 
+    def check_origin(self, origin: Self) -> None:
+        if isinstance(origin, MappoConfig) and origin.spec.kinds != self.spec.kinds:
+            ours, theirs = (each.env.arguments.get("message_bytes", 0) for each in (self, origin))
+            if ours != theirs:
+                raise BadInput(
+                    f"--from: set env.arguments.message_bytes to {theirs}, as in that run."
+                )
+        super().check_origin(origin)
+
     def completed(self, folder: Path | None) -> Self:
         """Makes the env once, and again at each point of a schedule, to find its shapes."""
         home = str(folder or self.env.folder or Path.cwd()) if self.env.has_files else ""
@@ -148,6 +158,11 @@ class MappoConfig(PpoConfig):
             if config.has_opponents():
                 raise BadInput("constraint.limit is for one team, and this run has opposing ones.")
             self.constraint.check_env(spec)
+            if self.rewards.get(component := self.constraint.component, 1) <= 0:
+                raise BadInput(
+                    f"rewards.{component} must be above 0, since the constraint works by scaling "
+                    'it. To train without it, also set constraint.limit to "none".'
+                )
         return config.with_checked_net(folder)
 
 
@@ -162,5 +177,12 @@ def _check_expert(env: EnvConfig) -> None:
 
 
 def _spec_of(env: EnvConfig) -> EnvSpec:
-    with closing(catalog.make(env, 1, 0)) as envs:
+    try:
+        envs = catalog.make(env, 1, 0)
+    except BadInput as error:
+        unknown = ":" in env.name and "keyword argument 'message_bytes'" in str(error)
+        if unknown:
+            raise BadInput(f"{error} For learned messages, set env.message_bytes.") from error
+        raise
+    with closing(envs):
         return envs.spec

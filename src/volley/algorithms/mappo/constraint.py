@@ -54,6 +54,11 @@ class ConstraintConfig(ConfigSection):
                 f"constraint.metric: the env has no episode metric {self.metric!r}. "
                 f"It has {', '.join(spec.figures) or 'none'}."
             )
+        if self.metric.endswith("_rate") and (limit := float(self.limit)) > 1:
+            raise BadInput(
+                f"constraint.limit must be at most 1, since {self.metric} is a share. "
+                f"For {limit:g}%, write {limit / 100:g}."
+            )
 
 
 def mean_cost(costs: Array) -> tuple[float | None, float | None, float | None]:

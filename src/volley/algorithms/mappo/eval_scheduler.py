@@ -26,6 +26,7 @@ class EvalState(BaseModel):
     Attributes:
         champion: The best version so far.
         metrics: The results of the last evaluation.
+        after_ramp: The first version after `constraint.ramp`, once there is one.
         tick: Which of the horizon's `evaluation.count` intervals was last evaluated.
         episodes: The seeds that have been used.
         paid_steps: The env steps of training whose share has been spent.
@@ -35,6 +36,7 @@ class EvalState(BaseModel):
 
     champion: Champion = Champion()
     metrics: dict[str, float] = {}
+    after_ramp: int = 0
     tick: int = -1
     episodes: int = 0
     paid_steps: float = 0
@@ -53,6 +55,7 @@ class EvalScheduler:
         # libsumo holds one simulation in each process, and an actor's is in use for training.
         self.enabled = config.evaluation.share > 0 and config.env.name != "sumo"
         self._cost_metric, self._limit = config.constraint.metric, config.cost_limit()
+        self._ramp = config.constraint.ramp
         # Under a curriculum, the return in training falls whenever the task gets harder, and under
         # a constraint as the policy gets safer. Between opposing teams, it shows no strength.
         telling = self._limit is None and not (config.has_curriculum() or config.has_opponents())
@@ -69,6 +72,8 @@ class EvalScheduler:
         if self._watches_training and self._last_version:
             champion.observe(self._last_version, training)
         self._last_version = version
+        if progress >= self._ramp and not state.after_ramp:
+            state.after_ramp = version
         tick = int(progress * settings.count)
         if not self.enabled or self._is_open or tick == state.tick:
             return
@@ -121,6 +126,9 @@ class EvalScheduler:
         gains = {name: challenger[name] - theirs[name] for theirs in champions for name in theirs}
         if self._limit is None or not champions:
             state.champion.challenge(job.versions[0], gains)
+        elif not 0 < state.after_ramp <= state.champion.version:
+            # So early a version may keep to the limit only because it does nothing yet.
+            state.champion = Champion(version=job.versions[0])
         else:
             ours, theirs = (each.get(self._cost_metric, np.empty(0)) for each in played)
             state.champion.challenge_within(self._limit, job.versions[0], gains, ours, theirs)

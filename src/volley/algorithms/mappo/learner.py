@@ -14,6 +14,7 @@ from volley.algorithms.ppo.networks import PolicyNet
 from volley.algorithms.ppo.rollout import Rollout
 from volley.algorithms.ppo.update import PpoTrainer
 from volley.envs import catalog
+from volley.errors import Halt
 from volley.plugin import (
     LATEST,
     Array,
@@ -120,6 +121,11 @@ class MappoLearner(PpoLearner, DirectsActors, IssuesJobs):
         if self._multiplier and (component := self._config.constraint.component):
             weights[component] *= self._multiplier.value
         elif self._multiplier:
+            if (lowest := rollout.costs.min()) < 0:
+                raise Halt(
+                    f'The env gave an info["cost"] of {lowest:g}, for which a constraint would '
+                    "reward it. Give costs from 0 up."
+                )
             cost_weight = self._multiplier.value
         rewards: Array = np.einsum("...c,c", rollout.rewards, np.array([*weights.values()], "f4"))
         return rewards - cost_weight * rollout.costs[..., 0] if cost_weight else rewards

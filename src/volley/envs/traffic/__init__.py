@@ -28,7 +28,8 @@ __all__ = ["parallel_env"]
 
 # The arguments that belong to a policy's vehicles, and so go with it to another road.
 _RADIO = ("radio_range", "delay_ms", "loss", "burst", "neighbours", "message_bytes")
-EQUIPMENT = ("action_repeat", "sensor_range", "sensor_noise", "risk_features", "shield", *_RADIO)
+_SAFETY = ("risk_features", "shield", "leader_braking")
+EQUIPMENT = ("action_repeat", "sensor_range", "sensor_noise", *_SAFETY, *_RADIO)
 _LENGTH_COLUMN = 7  # where an observation has the vehicle's own length, as metres / 6 - 1
 
 
@@ -77,6 +78,15 @@ def expert(env: EnvConfig) -> BatchPolicy | None:
 
 def message_columns(spec: EnvSpec) -> range:
     return range(CONTROLS, spec.action_size)
+
+
+def export_notes(env: EnvConfig) -> list[str]:
+    notes = []
+    if env.arguments.get("shield"):
+        notes.append("The policy was trained with the env's shield, which is not in the model.")
+    if env.arguments.get("message_bytes"):
+        notes.append(f"An action's columns from {CONTROLS} on are the vehicle's learned message.")
+    return notes
 
 
 def study(env: EnvConfig, load: Load) -> Study:

@@ -4,14 +4,15 @@ import io
 from collections.abc import Sequence
 from dataclasses import asdict
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from volley.envs.catalog import EnvConfig
 from volley.envs.episodes import BatchPolicy, Episodes, run_episodes
 from volley.envs.traffic.baseline import MAX_COLLISION_RATE, constant_speed, fastest_safe_driver
-from volley.envs.traffic.settings import CRASH_METRICS
+from volley.envs.traffic.settings import CRASH_METRICS, settings_of
 from volley.envs.vector import Arguments
-from volley.plugin import Evaluation
+from volley.plugin import Array, Evaluation
 
 _METRICS = {
     "collision_rate": "episodes with a collision (share)",
@@ -37,24 +38,19 @@ def compare(
         results = run_episodes(env, policy, seeds)
     driver, ruled = fastest_safe_driver(env, seeds)
     some = seeds[:_SUMO_SWEEP_EPISODES] if env.name == "sumo" else seeds
-    bare, own, baseline = (
-        env.with_arguments({"shield": False}),
-        _summarise(results),
-        _summarise(ruled),
-    )
-    shielded = bool(env.arguments.get("shield"))
-    rivals = {"unshielded": _summarise(run_episodes(bare, policy, seeds))} if shielded else {}
-    rivals |= {
-        "baseline": baseline,
-        "constant_speed": _summarise(run_episodes(bare, constant_speed, some)),
-    }
+    bare, shielded = env.with_arguments({"shield": False}), settings_of(env).shield
+    played = {"unshielded": run_episodes(bare, policy, seeds)} if shielded else {}
+    played |= {"baseline": ruled}
+    played |= {"shielded_baseline": run_episodes(env, driver, seeds)} if shielded else {}
+    played |= {"constant_speed": run_episodes(bare, constant_speed, some)}
+    rivals = {who: _summarise(episodes) for who, episodes in played.items()}
+    own, baseline = _summarise(results), rivals["baseline"]
 
     def point(change: Arguments) -> Summary:
         return {**change, **_summarise(run_episodes(env.with_arguments(change), policy, some))}
 
     sweeps = {name: [point({name: x}) for x in values] for name, (_, values) in _SWEEPS.items()}
-    gained = ruled.metrics["travel_time"] - results.metrics["travel_time"]
-    saved = Episodes({"time_saved": gained}).summary()
+    saved = Episodes(time_saved(results, ruled)).summary()
     metrics = {f"{who}_{name}": x for who, summary in rivals.items() for name, x in summary.items()}
     details = {"baseline": asdict(driver), "sweeps": sweeps, "sweep_episodes": len(some)}
     drivers = {"policy": own} | rivals
@@ -65,25 +61,36 @@ def compare(
     return Evaluation(own | metrics | saved | details, text, {"channel.png": plot})
 
 
+def time_saved(own: Episodes, other: Episodes) -> dict[str, Array]:
+    """Returns how many seconds less than the other a driver takes, episode by episode.
+
+    A vehicle that does not arrive counts with the time limit. So `arrived_time_saved` has only the
+    episodes in which all vehicles of both drivers arrive, and is NaN in the others.
+    """
+    saved = other.metrics["travel_time"] - own.metrics["travel_time"]
+    arrived = np.minimum(own.metrics["arrival_rate"], other.metrics["arrival_rate"]) == 1
+    return {"time_saved": saved, "arrived_time_saved": np.where(arrived, saved, np.nan)}
+
+
 def _summarise(results: Episodes) -> Summary:
     names = *_METRICS, "red_lights", "throughput", "shield_rate", *CRASH_METRICS.values()
     return Episodes({name: results.metrics[name] for name in names}).summary()
 
 
 def _table(summaries: dict[str, Summary]) -> str:
-    lines = ["", " " * 14 + "".join(f"{name:>16}" for name in _METRICS)]
+    lines = ["", " " * 17 + "".join(f"{name:>16}" for name in _METRICS)]
     for label, summary in summaries.items():
         cells = ("-" if summary[name] is None else f"{summary[name]:.3f}" for name in _METRICS)
-        lines.append(f"{label.replace('_', ' '):14}" + "".join(cell.rjust(16) for cell in cells))
+        lines.append(f"{label.replace('_', ' '):17}" + "".join(cell.rjust(16) for cell in cells))
     return "\n".join(lines)
 
 
 def _crash_table(summaries: dict[str, Summary]) -> str:
     """Returns the share of each driver's episodes with each kind of crash that has occurred."""
     rows = {kind: [one[name] for one in summaries.values()] for kind, name in CRASH_METRICS.items()}
-    labels = "".join(label.replace("_", " ").rjust(16) for label in summaries)
+    labels = "".join(label.replace("_", " ").rjust(18) for label in summaries)
     lines = [
-        f"{kind.replace('_', ' '):15}" + "".join(f"{share:16.3f}" for share in shares)
+        f"{kind.replace('_', ' '):15}" + "".join(f"{share:18.3f}" for share in shares)
         for kind, shares in rows.items()
         if any(shares)
     ]
@@ -92,9 +99,15 @@ def _crash_table(summaries: dict[str, Summary]) -> str:
 
 def _verdict(saved: Summary, baseline: Summary) -> str:
     """Says how much time the policy saves, and warns if no baseline was safe."""
-    mean, low, high = saved.values()
-    interval = "" if low is None else f" (95% interval {low:.2f} to {high:.2f})"
-    text = f"\nAgainst the baseline, the policy saves {mean:.2f} seconds a vehicle{interval}."
+
+    def seconds(name: str) -> str:
+        mean, low, high = (saved[name + end] for end in ("", "_low", "_high"))
+        interval = "" if low is None else f" (95% interval {low:.2f} to {high:.2f})"
+        return f"{mean:.2f} seconds a vehicle{interval}"
+
+    text = f"\nAgainst the baseline, the policy saves {seconds('time_saved')}."
+    if saved["arrived_time_saved"] is not None:
+        text += f"\nWhere all vehicles of both arrive, it saves {seconds('arrived_time_saved')}."
     if (baseline["collision_rate"] or 0) > MAX_COLLISION_RATE:
         text += f"\nNo setting of the baseline kept its collision_rate at {MAX_COLLISION_RATE}."
     return text

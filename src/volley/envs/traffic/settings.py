@@ -4,6 +4,8 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from volley.config.settings import validate_section
+from volley.envs.catalog import EnvConfig
 from volley.envs.native import EnvSettings, bindings
 from volley.envs.spec import AgentType, EnvSpec, NeighbourSet
 
@@ -51,6 +53,7 @@ class TrafficSettings(EnvSettings):
     message_bytes: int = Field(default=0, ge=0, le=8)
     risk_features: bool = True
     shield: bool = False
+    leader_braking: float = Field(default=7.0, ge=1, le=7)
     team_share: float = Field(default=0.3, ge=0, le=1)
 
     @classmethod
@@ -149,3 +152,9 @@ class SumoSettings(TrafficSettings):
 
 
 SCENARIOS = {"merge": MergeSettings, "platoon": PlatoonSettings, "junction": JunctionSettings}
+
+
+def settings_of(env: EnvConfig) -> TrafficSettings:
+    """Returns an env's arguments, with the defaults of those that it leaves out."""
+    schema: type[TrafficSettings] = SCENARIOS.get(env.name, SumoSettings)
+    return validate_section(schema, env.arguments, "env.arguments.")

@@ -24,9 +24,14 @@ _MAX_FOLDER_DEPTH = 64
 
 
 class PrivateConfiguration:
-    """Holds the copy, and the outputs that SUMO still writes, in a temporary folder."""
+    """Holds the copy, and the outputs that SUMO still writes, in a temporary folder.
+
+    Attributes:
+        scale: The factor by which the configuration itself multiplies its demand.
+    """
 
     def __init__(self, sumo: Any, original: Path) -> None:
+        _refuse_inputs(original)
         folder = Path(tempfile.mkdtemp(prefix="volley-sumo-"))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self.path, self._outputs = folder / "copy.sumocfg", folder / "outputs"
@@ -35,6 +40,8 @@ class PrivateConfiguration:
         save = f"--save-configuration={self.path}", "--save-configuration.relative=false"
         sumo.start(["sumo", f"--configuration-file={original}", *save])
         root = ElementTree.parse(self.path).getroot()
+        scale = root.find("*/scale")
+        self.scale = 1.0 if scale is None else float(scale.attrib["value"])
         for option in root.iterfind("input/additional-files"):
             for name in option.attrib["value"].split(","):
                 _refuse_streams(Path(unquote(name)), set())
@@ -50,6 +57,19 @@ class PrivateConfiguration:
         """Deletes what the last episode wrote, so that a long run does not fill the disk."""
         shutil.rmtree(self._outputs, ignore_errors=True)
         self._outputs.mkdir()
+
+
+def _refuse_inputs(path: Path) -> None:
+    """Checks that a file is no network or routes, each of whose tags SUMO would complain of."""
+    try:
+        with path.open("rb") as file:
+            tag = next(ElementTree.iterparse(file, ["start"]))[1].tag
+    except (OSError, ElementTree.ParseError):
+        return  # SUMO reports a damaged file when it loads it
+    if tag in ("net", "routes", "additional"):
+        raise BadInput(
+            f"env.arguments.config: {path} is a <{tag}> file. Give the .sumocfg that names it."
+        )
 
 
 def _is_kept(section: str, option: ElementTree.Element) -> bool:

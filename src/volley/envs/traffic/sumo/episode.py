@@ -16,6 +16,7 @@ from volley.errors import BadInput
 # These modes turn off SUMO's safe speed, right of way, braking for red and own lane changes.
 _UNCHECKED_SPEED, _UNCHECKED_LANES = 0b1100000, 0
 _MAX_WAIT_SECONDS = 3600  # for the first vehicle that an agent can drive
+_JAM_SHARE = 1 / 3  # of the time limit. A longer wait to enter counts as a jam.
 
 
 @dataclass
@@ -54,6 +55,9 @@ class Episode:
         if warmup := settings.warmup_seconds + round(extra, 1):
             sumo.simulationStep(sumo.simulation.getTime() + warmup)
         self._due = set(sumo.simulation.getPendingVehicles())
+        # Where SUMO has a long queue of vehicles to insert, a new one might never get its turn.
+        waits = (sumo.vehicle.getDepartDelay(name) for name in self._due)
+        self._jammed = max(waits, default=0) > _JAM_SHARE * settings.seconds
         latest = sumo.simulation.getTime() + _MAX_WAIT_SECONDS
         while not self._slots:
             if sumo.simulation.getTime() > latest or not sumo.simulation.getMinExpectedNumber():
@@ -115,12 +119,17 @@ class Episode:
             self._assign_slots(cosim.now() + TICK_SECONDS)
 
     def _assign_slots(self, now: float) -> None:
-        """Gives an agent's slot to each connected vehicle that has just become due."""
+        """Gives an agent's slot to each connected vehicle that has just become due.
+
+        In a jam, a vehicle counts as due when it enters.
+        """
         if len(self._slots) == self._settings.vehicles:
             return
         simulation, vehicle = self._sumo.simulation, self._sumo.vehicle
-        due = {*simulation.getDepartedIDList(), *simulation.getPendingVehicles()} - self._due
-        self._due |= due
+        due = set(simulation.getDepartedIDList())
+        if not self._jammed:
+            due = due.union(simulation.getPendingVehicles()) - self._due
+            self._due |= due
         for name in sorted(due):
             agent_type = AGENT_TYPES.get(vehicle.getVehicleClass(name))
             if agent_type is None or vehicle.getStops(name):

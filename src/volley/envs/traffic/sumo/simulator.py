@@ -95,7 +95,7 @@ class SumoVectorEnv(TrafficVectorEnv):
 
     def reset(self, seeds: Sequence[int]) -> None:
         super().reset(seeds)
-        options = sumo_options(self._copy.path, seeds[0], self.settings.scale)
+        options = sumo_options(self._copy.path, seeds[0], self._copy.scale * self.settings.scale)
         self._copy.clear_outputs()
         with self._sumo_errors():
             if self._sumo.simulation.isLoaded():

@@ -10,8 +10,24 @@ namespace volley::traffic {
 
 constexpr float kFar = 1e4f;  // This is the distance to something that is not there.
 
+using std::max;
+using std::min;
+
+#if defined(__x86_64__) && !defined(__AVX__)
+// GCC turns many of these into branches, which traffic makes hard to predict. That costs a seventh
+// of the simulator's speed.
+inline float min(float a, float b) {
+  asm("minss %1, %0" : "+x"(a) : "xm"(b));
+  return a;
+}
+inline float max(float a, float b) {
+  asm("maxss %1, %0" : "+x"(a) : "xm"(b));
+  return a;
+}
+#endif
+
 constexpr float square(float x) { return x * x; }
-constexpr float clip(float x, float low, float high) { return std::min(std::max(x, low), high); }
+inline float clip(float x, float low, float high) { return min(std::max(x, low), high); }
 
 // Holds a point, or a direction as the unit vector (cos, sin).
 struct Vec {
@@ -40,6 +56,11 @@ struct Box {
     return (length * std::abs(own.x) + width * std::abs(own.y)) / 2;
   }
 
+  // Returns its reach along the y axis.
+  float half_span() const {
+    return (length * std::abs(pose.heading.y) + width * std::abs(pose.heading.x)) / 2;
+  }
+
   // Returns a corner, counted anticlockwise from the front left.
   Vec corner(int index) const {
     const Vec own{index == 0 || index == 3 ? length : -length, index < 2 ? width : -width};
@@ -65,6 +86,8 @@ struct StraightFrame {
   Pose operator()(const Pose& pose, int = -1) const {
     return {(pose.at - origin.at).in_axes(origin.heading), pose.heading.in_axes(origin.heading)};
   }
+  // Maps a pose from a message, which has a sender and an age.
+  Pose heard(const Pose& pose, int, float) const { return (*this)(pose); }
 };
 
 // Does the same for a lane that bends, given as a polyline. Its first and last pieces go on without

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, JsonValue
 
 from volley.algorithms.mappo.constraint import ConstraintConfig
 from volley.algorithms.ppo.config import PpoConfig
@@ -44,6 +44,12 @@ class SelfPlayConfig(ConfigSection):
     past_share: float = Field(default=0.0, ge=0, le=1)
 
 
+class ImitationConfig(ConfigSection):
+    """Sets for how many env steps a new run imitates the env's expert, before PPO begins."""
+
+    steps: int = Field(default=0, ge=0)
+
+
 class EvaluationConfig(ConfigSection):
     """Sets the greedy evaluations that run during training, and that choose `RUN@best`."""
 
@@ -61,12 +67,15 @@ class MappoConfig(PpoConfig):
         "env.name",
         "env.teams",
         "env.message_bytes",
+        "env.arguments.message_bytes",
         "self_play",
     )
     DERIVED: ClassVar[tuple[str, ...]] = (*PpoConfig.DERIVED, "env.folder")
 
     env: EnvConfig
     rewards: dict[str, float] = Field(default_factory=dict)
+    training_defaults: dict[str, JsonValue] = Field(default_factory=dict)
+    imitation: ImitationConfig = ImitationConfig()
     schedules: SchedulesConfig = SchedulesConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
     self_play: SelfPlayConfig = SelfPlayConfig()
@@ -87,6 +96,11 @@ class MappoConfig(PpoConfig):
         """Returns the env with its scheduled arguments. Evaluation uses a progress of 1."""
         return self.env.with_arguments(self.scheduled_arguments(progress)).for_run(self.spec)
 
+    def training_env(self, progress: float) -> EnvConfig:
+        """Returns that env, with `training_defaults` for the arguments that nothing else sets."""
+        env = self.env_at(progress)
+        return env.with_arguments(self.training_defaults | env.arguments)
+
     def scheduled_arguments(self, progress: float) -> dict[str, Any]:
         """Returns the scheduled env arguments. A schedule of integers gives integers."""
         rounded, arguments = int(progress * _SCHEDULE_STEPS) / _SCHEDULE_STEPS, {}
@@ -106,7 +120,16 @@ class MappoConfig(PpoConfig):
         return bool(self.schedules.env or self.schedules.rewards)
 
     def user_code(self) -> list[str]:
-        return super().user_code() + self.env_at(1).user_code()
+        return super().user_code() + self.training_env(1).user_code()
+
+    def check_origin(self, origin: Self) -> None:
+        if isinstance(origin, MappoConfig) and origin.spec.kinds != self.spec.kinds:
+            ours, theirs = (each.env.arguments.get("message_bytes", 0) for each in (self, origin))
+            if ours != theirs:
+                raise BadInput(
+                    f"--from: set env.arguments.message_bytes to {theirs}, as in that run."
+                )
+        super().check_origin(origin)
 
     def completed(self, folder: Path | None) -> Self:
         """Makes the env once, and again at each point of a schedule, to find its shapes."""
@@ -121,6 +144,10 @@ class MappoConfig(PpoConfig):
                 raise BadInput(
                     f"schedules.env.{name} changes the env's agents or spaces, which a run keeps."
                 )
+        if self.training_defaults and _spec_of(config.training_env(1)) != spec:
+            raise BadInput("training_defaults must not change the env's agents or spaces.")
+        if self.imitation.steps:
+            _check_expert(config.env)
         for table, names in (("", self.rewards), ("schedules.", self.schedules.rewards)):
             for name in names.keys() - spec.rewards:
                 raise BadInput(
@@ -131,6 +158,11 @@ class MappoConfig(PpoConfig):
             if config.has_opponents():
                 raise BadInput("constraint.limit is for one team, and this run has opposing ones.")
             self.constraint.check_env(spec)
+            if self.rewards.get(component := self.constraint.component, 1) <= 0:
+                raise BadInput(
+                    f"rewards.{component} must be above 0, since the constraint works by scaling "
+                    'it. To train without it, also set constraint.limit to "none".'
+                )
         return config.with_checked_net(folder)
 
 
@@ -138,6 +170,19 @@ def _interpolate(points: list[list[float]], progress: float) -> float:
     return float(np.interp(progress, *np.transpose(points)))
 
 
+def _check_expert(env: EnvConfig) -> None:
+    hook = getattr(catalog.env_module(env), "expert", None)
+    if not (hook and hook(env)):
+        raise BadInput(f"imitation.steps must be 0, since {env.name} has no expert to imitate.")
+
+
 def _spec_of(env: EnvConfig) -> EnvSpec:
-    with closing(catalog.make(env, 1, 0)) as envs:
+    try:
+        envs = catalog.make(env, 1, 0)
+    except BadInput as error:
+        unknown = ":" in env.name and "keyword argument 'message_bytes'" in str(error)
+        if unknown:
+            raise BadInput(f"{error} For learned messages, set env.message_bytes.") from error
+        raise
+    with closing(envs):
         return envs.spec

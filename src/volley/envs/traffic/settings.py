@@ -4,11 +4,14 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from volley.config.settings import validate_section
+from volley.envs.catalog import EnvConfig
 from volley.envs.native import EnvSettings, bindings
 from volley.envs.spec import AgentType, EnvSpec, NeighbourSet
 
 TICK_SECONDS: float = bindings.TRAFFIC["tick"]
 FAR: float = bindings.TRAFFIC["far"]  # the distance to something that is not there
+CONTROLS = 2  # An action has the pedal and the steering, and then any learned message.
 _TYPES = ("car", "truck", "bus")
 VEHICLE_SIZES: list[list[float]] = bindings.TRAFFIC["sizes"]  # each type's length and width, in m
 RISK_COLUMNS = slice(
@@ -50,6 +53,7 @@ class TrafficSettings(EnvSettings):
     message_bytes: int = Field(default=0, ge=0, le=8)
     risk_features: bool = True
     shield: bool = False
+    leader_braking: float = Field(default=7.0, ge=1, le=7)
     team_share: float = Field(default=0.3, ge=0, le=1)
 
     @classmethod
@@ -78,7 +82,7 @@ class TrafficSettings(EnvSettings):
         return self
 
     def spec(self) -> EnvSpec:
-        sizes, bounds = bindings.TRAFFIC, [[-1.0, 1.0]] * (2 + self.message_bytes)
+        sizes, bounds = bindings.TRAFFIC, [[-1.0, 1.0]] * (CONTROLS + self.message_bytes)
         message = sizes["message"] + self.message_bytes
         size = sizes["sensed"] + self.risk_features * sizes["risk"] + self.neighbours * message
         return EnvSpec(
@@ -148,3 +152,9 @@ class SumoSettings(TrafficSettings):
 
 
 SCENARIOS = {"merge": MergeSettings, "platoon": PlatoonSettings, "junction": JunctionSettings}
+
+
+def settings_of(env: EnvConfig) -> TrafficSettings:
+    """Returns an env's arguments, with the defaults of those that it leaves out."""
+    schema: type[TrafficSettings] = SCENARIOS.get(env.name, SumoSettings)
+    return validate_section(schema, env.arguments, "env.arguments.")

@@ -141,8 +141,11 @@ class SafeControls {
     const float rate = min(kSpecs[leader.vehicle->type].braking, leader_braking_);
     if (rate >= braking_) return square(speed) / (2 * rate);
     // With better brakes, it is nearest when both have one speed, which may be before they stop.
-    const float closing = max(speed_ - speed + rate * seconds_, 0.f);
-    const float shared = max(speed - rate * (seconds_ + closing / (braking_ - rate)), 0.f);
+    // `closing` is the fastest that it may be closing in at the end of this decision.
+    const float edge = braking_ - rate, shed = edge * seconds_ / 2;
+    const float left = max(leader.distance - kMargin - (speed_ - speed) * seconds_ / 2, 0.f);
+    const float closing = std::sqrt(square(shed) + 2 * edge * left) - shed;
+    const float shared = max(speed - rate * (seconds_ + closing / edge), 0.f);
     return (square(speed) - square(shared)) / (2 * rate) + square(shared) / (2 * braking_);
   }
 

@@ -145,6 +145,15 @@ def test_time_that_a_crash_took_back_and_values_that_are_no_numbers_are_left_out
     assert rows("metric", "minutes", "mean") == expected
 
 
+@pytest.mark.parametrize("flags", [(), ("--x", "steps")])
+def test_an_online_run_is_drawn_against_its_decisions(command, flags):
+    write_run("run", {1: {"return": 0.5, "rows": 10}, 2: {"return": 0.75, "rows": 30}})
+    manifest = json.loads(Path("run/run.json").read_text())
+    Path("run/run.json").write_text(json.dumps(manifest | {"config": {"algorithm": "online"}}))
+    assert command("plot", "run", *flags)[0] == 0
+    assert rows("decisions", "mean") == [["10", "0.5"], ["30", "0.75"]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

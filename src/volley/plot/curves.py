@@ -14,7 +14,7 @@ from volley.plugin import Array
 
 History = Sequence[Mapping[str, float]]
 """A run's lines of metrics, oldest first."""
-Axis = Literal["games", "env_steps", "minutes"]
+Axis = Literal["games", "env_steps", "decisions", "minutes"]
 
 _MAX_POINTS = 1000  # in a mean over several runs
 _NUMBER_COLUMNS = ("runs", "mean", "std", "low", "high", "rated_version")
@@ -55,10 +55,11 @@ class Curve:
 def series(history: History, metric: str, axis: Axis) -> Series | None:
     """Returns the finite values of one run's metric, or None if there are none."""
     points: list[tuple[float, float]] = []
+    column = "rows" if axis == "decisions" else axis
     for line in history:
         if not math.isfinite(value := line.get(metric, math.nan)):
             continue
-        x = line["seconds"] / 60 if axis == "minutes" else line.get(axis, 0)
+        x = line["seconds"] / 60 if axis == "minutes" else line.get(column, 0)
         # After a crash, training time goes back to the checkpoint's, and what lay beyond is void.
         while points and points[-1][0] >= x:
             points.pop()

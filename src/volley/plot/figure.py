@@ -15,7 +15,7 @@ from matplotlib.ticker import StrMethodFormatter
 from volley.plot.curves import Axis, Curve
 from volley.plot.fonts import fonts_for
 
-_AXIS_LABELS = {"games": "games", "env_steps": "env steps", "minutes": "training time (minutes)"}
+_AXIS_LABELS = {"env_steps": "env steps", "minutes": "training time (minutes)"}
 _FEW_POINTS = 30  # A curve with fewer gets markers, without which a lone point would not show.
 _USUAL_COLOURS = 10
 _SAME_END = 0.98  # Seeds of one step budget end within this share of each other.
@@ -36,7 +36,7 @@ def draw(curves: Sequence[Curve], axis: Axis, suffix: str, warn: Callable[[str],
         figure = Figure(figsize=size, layout="constrained")
         for number, metric in enumerate(metrics, 1):
             panel = figure.add_subplot(rows, columns, number)
-            panel.set(xlabel=_AXIS_LABELS[axis], ylabel=drawable(metric))
+            panel.set(xlabel=_AXIS_LABELS.get(axis, axis), ylabel=drawable(metric))
             for curve in curves:
                 if curve.metric == metric:
                     _draw_curve(panel, curve, colours[curve.name])

@@ -56,10 +56,7 @@ def plot_runs(
     metrics = _choose_metrics(patterns, histories, warn)
     drawn = {run: h for run, h in histories.items() if any(line.keys() & metrics for line in h)}
     groups = groups or ({str(run): [run] for run in drawn} if separate else group_runs(drawn))
-    stepless = [run for run in drawn if not any("env_steps" in line for line in drawn[run])]
-    if x == "steps" and stepless:
-        raise BadInput(f"--x steps: {stepless[0]} has no env steps. Give games or time.")
-    axis = _AXES[x or ("games" if stepless else "steps")]
+    axis = _choose_axis(x, drawn)
     curves = [
         found
         for metric in metrics
@@ -77,6 +74,17 @@ def plot_runs(
         for c in curves
     ]
     return {"picture": str(out), "csv": str(table), "curves": summaries}
+
+
+def _choose_axis(x: str | None, histories: dict[RunFolder, History]) -> Axis:
+    """Returns the axis that `--x` names. An online run's steps are its clients' decisions."""
+    with suppress(BadInput):  # Metrics can be drawn without the algorithm that logged them.
+        if x in (None, "steps") and all(run.config().SERVES_CLIENTS for run in histories):
+            return "decisions"
+    stepless = [run for run in histories if not any("env_steps" in line for line in histories[run])]
+    if x == "steps" and stepless:
+        raise BadInput(f"--x steps: {stepless[0]} has no env steps. Give games or time.")
+    return _AXES[x or ("games" if stepless else "steps")]
 
 
 def _choose_metrics(

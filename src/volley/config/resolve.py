@@ -135,6 +135,7 @@ def _check_fixed_settings(saved: RunConfig, config: RunConfig) -> None:
             else f"{key} is {old!r} in this run, and cannot become {new!r}. "
             "Give --run a new folder, and add --from to start from this run's weights."
         )
+    config.check_resume(saved)
 
 
 def _next_horizon(planned: float, default: float, trained: float, minutes: float | None) -> float:

@@ -220,6 +220,9 @@ class RunConfig(ConfigSection):
         """
         return max(games, rows) <= sum(sizes)
 
+    def check_resume(self, saved: Self) -> None:
+        """Raises `BadInput` for a change from the last start's config that `FIXED` cannot name."""
+
     def reads_weights_of(self, origin: "RunConfig") -> bool:
         """Returns whether `--from` may name that run's algorithm. `check_origin` comes next."""
         return origin.algorithm == self.algorithm

@@ -74,8 +74,3 @@ def test_a_new_threshold_on_resuming_is_no_forgetting():
     monitor.history.add_column(last := monitor.history.new_column().model_copy(update=scored))
     monitor.on_evaluation(last)
     assert monitor.fallen == [1] and monitor.history.metrics()["forgetting"] == 0.25
-
-
-def test_reordered_tasks_get_a_warning(caplog):
-    resumed_with({"tasks": TWO_LEVERS["tasks"][::-1]})
-    assert "Entry 0 of tasks was entry 1" in caplog.text

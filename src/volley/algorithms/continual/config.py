@@ -1,6 +1,7 @@
 """Defines the settings of continual RL. `docs/configuration.md` explains each of them."""
 
 from collections.abc import Sequence
+from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -217,6 +218,18 @@ class ContinualConfig(PpoConfig):
     def fits(self, games: int, rows: int, sizes: Sequence[int]) -> bool:
         """Checks the sizes without the last part, which is the `RolloutInfo`."""
         return super().fits(games, rows, sizes[:-1])
+
+    def check_resume(self, saved: Self) -> None:
+        """Refuses a task that has moved in the list, since what a run knows is kept by index."""
+        old, new = ([(t.name, t.arguments) for t in each.tasks] for each in (saved, self))
+        changed = [(i, *pair) for i, pair in enumerate(zip_longest(old, new)) if pair[0] != pair[1]]
+        for (before, task, _), (after, _, other) in product(changed, changed):
+            if task and task == other:
+                raise BadInput(
+                    f"tasks: entry {before} has become entry {after}, but a task's samples and "
+                    "scores stay with its index. Restore the order, append any new task, and "
+                    "choose what to train with schedule.order."
+                )
 
     def completed(self, folder: Path | None) -> Self:
         """Makes each stage's env once, to find its shapes and its task's id."""

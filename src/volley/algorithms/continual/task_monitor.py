@@ -1,6 +1,5 @@
 """Monitors every task, and sets each one's replay priority and exploration weight."""
 
-import logging
 from collections.abc import Callable, Collection, Mapping
 
 from pydantic import BaseModel
@@ -13,8 +12,6 @@ from volley.algorithms.continual.exploration import ExplorationSchedule
 from volley.algorithms.continual.history import EvalColumn, TaskHistory
 from volley.algorithms.continual.recovery import ForgettingTracker
 from volley.algorithms.continual.rollout_info import RolloutInfo
-
-log = logging.getLogger(__name__)
 
 _SAME_DRIFT_UPDATES = 5
 
@@ -188,13 +185,6 @@ class TaskMonitor:
                 history.start_era(task)
                 self._tracker.reset(task)
                 history.add_event("move", task, f"task {task} has new settings: scores start again")
-                if descriptions[stage] in before:
-                    log.warning(
-                        "Entry %d of tasks was entry %d, but samples and scores stay with their "
-                        "place in the list. Restore its order, and use schedule.order instead.",
-                        stage,
-                        before.index(descriptions[stage]),
-                    )
         self.state.descriptions = descriptions
 
     def _update_stages(self, stages: Mapping[int, int]) -> None:

@@ -15,6 +15,8 @@ import pytest
 import volley
 from harness import PATIENCE, running, until
 from sample_games import move_texts, sgf, untrained_run
+from volley.api import _toml
+from volley.config.recipe import parse_assignments
 from volley.store.checkpoints import load_checkpoint
 from volley.store.run import RunFolder
 from volley.telemetry.launch import read_launch
@@ -130,3 +132,8 @@ def test_a_player_that_cannot_be_loaded_says_why(tmp_path):
     for name, budget, cause in cases:
         with pytest.raises(volley.BadInput, match=cause):
             volley.load_player(str(name), budget)
+
+
+def test_an_override_may_be_a_list_of_tables():
+    tasks = [{"arguments": {"g": np.float32(0.5), "a.b": [True, 'say "é"']}}, {}]
+    assert parse_assignments([f"tasks={_toml(tasks)}"]) == {"tasks": tasks}

@@ -143,7 +143,11 @@ def connect(
 
 
 def _toml(value: object) -> str:
-    """Formats a value for `--set`. TOML writes numbers, strings and lists as JSON does."""
+    """Formats a value for `--set`. TOML writes numbers and strings as JSON does."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_toml(str(k))} = {_toml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_toml, value)) + "]"
     # A numpy value has `tolist`, and anything else, such as a path, becomes a string.
     return json.dumps(
         value, ensure_ascii=False, default=lambda other: getattr(other, "tolist", other.__str__)()

@@ -122,7 +122,7 @@ def test_a_nan_gradient_never_reaches_the_weights_and_a_run_of_them_halts(monkey
     trainer, train = one_batch()
     before = [parameter.clone() for parameter in trainer.net.parameters()]
 
-    def poison(minibatch):
+    def poison(*_):
         return {"poison": trainer.net.heads.bias.sum() * torch.nan}
 
     assert train([poison]) == train([poison]) == {}
@@ -133,7 +133,7 @@ def test_a_nan_gradient_never_reaches_the_weights_and_a_run_of_them_halts(monkey
 
 def test_an_auxiliary_loss_is_trained_on_and_reported():
     trainer, train = one_batch({"ppo.epochs": 20})
-    losses = train([lambda minibatch: {"pull": 100 * (trainer.net.heads.bias - 1).square().sum()}])
+    losses = train([lambda *_: {"pull": 100 * (trainer.net.heads.bias - 1).square().sum()}])
     assert (trainer.net.heads.bias > 0.1).all() and 0 < losses["pull"] < 200
 
 
@@ -141,7 +141,7 @@ def test_the_policy_stops_once_it_has_moved_too_far():
     def policy_steps(kl_stop):
         _, train = one_batch({"ppo.epochs": 20, "ppo.kl_stop": kl_stop, "ppo.learning_rate": 0.05})
         calls = []
-        train([lambda minibatch: calls.append(1) or {}])
+        train([lambda *_: calls.append(1) or {}])
         return len(calls)
 
     assert policy_steps(1e-3) < 5 and policy_steps(1e3) == 20

@@ -68,8 +68,8 @@ class CachedViews(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         super().__init__(env)
-        self._world: Any = env.unwrapped
-        self._compute, self._world.gen_obs = self._world.gen_obs, self._view
+        world: Any = env.unwrapped
+        self._world, self._compute, world.gen_obs = world, world.gen_obs, self._view
         self._state: object = None
 
     def _view(self) -> dict[str, Any]:

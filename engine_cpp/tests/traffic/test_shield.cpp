@@ -19,10 +19,12 @@ bool touches(Vehicle& ego, Vehicle& other, Controls wanted, float line = kFar,
     ego.place.line = line < kFar && to_line >= 0 ? to_line : kFar;
     if (tick % 3 == 0) {
       LocalView view;
-      view.add(ego, other, StraightFrame{{{ego.pose.at.x, 0}}}(other.pose));
+      LaneOccupants occupants;
+      const Pose pose = StraightFrame{{{ego.pose.at.x, 0}}}(other.pose);
+      view.add(ego, other, pose), occupants.add_far(ego, other, pose, 80);
       hazards.sense(ego, view, kDecision);
-      ego.controls =
-          SafeControls(ego, view, {}, hazards, kDecision, leader_braking).nearest(ego, wanted);
+      const SafeControls safe(ego, view, occupants, hazards, kDecision, leader_braking);
+      ego.controls = safe.nearest(ego, wanted);
     }
     ego.advance(), other.advance();
     touched |= overlap(ego.box(), other.box());
@@ -55,6 +57,15 @@ TEST(at_full_lock_it_stays_on_the_road_and_off_a_neighbour) {
       ego.place.ends[kLeft] = kFar;
       CHECK(!touches(ego, beside, {0, 1}));
     }
+  }
+}
+
+TEST(it_leaves_the_next_lane_to_a_vehicle_abreast_beyond_it_but_not_to_one_far_ahead) {
+  for (float ahead : {2.f, 30.f}) {
+    Vehicle ego = placed(kCar, {}, 20), beyond = placed(kCar, {ahead, -2 * kLaneWidth}, 20);
+    ego.place.ends[kRight] = kFar;
+    CHECK(!touches(ego, beyond, {0, -1}));
+    CHECK((ego.pose.at.y < -kLaneWidth / 2) == (ahead > 10));
   }
 }
 

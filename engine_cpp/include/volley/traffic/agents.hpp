@@ -165,6 +165,8 @@ class Agents {
     LocalView view;
     LaneOccupants occupants;
     CriticState critic;
+    // Only a lane change that is not needed waits for the traffic two lanes away.
+    const bool may_stay = !ego.place.turn && max(ego.place.ends[kRight], ego.place.ends[kLeft]) > 0;
     const float sight = max(settings_.sensor_range + kMaxDiagonal, CriticState::kStretch);
     for (const Vehicle& other : vehicles) {
       if (&other == &ego) continue;
@@ -178,6 +180,7 @@ class Agents {
         pose = *straight;
       }
       view.add(ego, other, pose);
+      if (may_stay) occupants.add_far(ego, other, pose, settings_.sensor_range);
       if (LocalView::crosses(pose) && sensors_.visible(actual.at))
         trip.sensed.add(ego, other, pose);
     }
@@ -194,6 +197,7 @@ class Agents {
            {&trip.sensed.ahead, &trip.sensed.behind, &occupants.ahead, &occupants.behind})
         add_noise(*row, noise, random_);
       add_noise(trip.sensed.crossing, noise, random_);
+      add_noise(occupants.far_lanes, noise, random_);
     }
     observe(ego, trip, occupants, frame,
             RowWriter(out.observations + ego.slot * settings_.observation()));

@@ -114,6 +114,16 @@ struct LocalView {
 // drifts into a lane takes its place.
 struct LaneOccupants {
   std::array<Detection, 3> ahead, behind;
+  // These are two lanes away, behind and ahead on the right and then on the left.
+  std::array<Detection, 4> far_lanes;
+
+  void add_far(const Vehicle& ego, const Vehicle& other, const Pose& pose, float range) {
+    const float width = ego.place.lane_width;
+    if (std::abs(std::abs(pose.at.y) - 2 * width) >= width / 2) return;
+    const Detection seen = Detection::parallel(ego, other, pose);
+    Detection& nearest = far_lanes[2 * (pose.at.y > 0) + (pose.at.x >= 0)];
+    if (pose.heading.x > kParallel && seen.distance < min(nearest.distance, range)) nearest = seen;
+  }
 
   void add(const Vehicle& ego, const Vehicle& other, const Pose& pose) {
     const float lane = pose.at.y * (1 / ego.place.lane_width) + 1.5f;

@@ -36,6 +36,9 @@ class SafeControls {
       if (occupants.ahead[lane]) keep_behind(ego, occupants.ahead[lane], lane, room);
       if (occupants.behind[lane]) keep_ahead(ego, occupants.behind[lane], lane, room);
     }
+    for (const Detection& seen : occupants.far_lanes) {
+      if (seen) leave_lane_between(ego, seen, room);
+    }
     const Place& place = ego.place;
     if (place.signal == kRed && can_stop_within(place.line)) room.shorten(place.line - kMargin);
     ceiling = creeping_ = stopping_within(room.ahead);
@@ -88,6 +91,7 @@ class SafeControls {
   static constexpr float kCreepSpeed = 2.5f;    // It pulls out of a dead end at this speed.
   static constexpr float kPullOutRun = 3.2f;    // It then needs this far for each metre sideways.
   static constexpr float kPullOutRoom = 1.3f;   // It starts only with this much room at its side.
+  static constexpr float kTailSwing = 0.25f;    // A metre of length counts as this much sideways.
   static constexpr float kForesight = 0.7f;     // A neighbour drifts on for this many seconds.
   static constexpr float kReaction = 0.4f;      // A follower needs this long to start braking,
   static constexpr float kFollowerBraking = 4;  // and is asked to brake no harder than this.
@@ -124,8 +128,11 @@ class SafeControls {
     const Place& place = ego.place;
     const float nose = place.offset + place.heading.y * ego.spec.length / 2;
     const float slack = (place.lane_width - ego.spec.width) / 2;
-    if (place.ends[kOwn] < kFar / 2)
-      room.dead_end(place.ends[kOwn], place.lane_width - slack - float(place.turn) * nose);
+    if (place.ends[kOwn] < kFar / 2) {
+      // A long vehicle needs further, to get its tail out as well.
+      const float tail = kTailSwing * max(ego.spec.length - kSpecs[kCar].length, 0.f);
+      room.dead_end(place.ends[kOwn], place.lane_width - slack - float(place.turn) * nose + tail);
+    }
     for (int side : {-1, 1}) {
       const float end = place.ends[kOwn + side], intrusion = float(side) * nose - slack;
       const bool closing = end < place.ends[kOwn] && end < braking_distance() + 20;
@@ -177,6 +184,17 @@ class SafeControls {
     // One that stands with its front behind our middle is waiting for us, and we only move away.
     const bool waits = speed < 1 && follower.distance > -ego.spec.length / 2 - kMargin;
     if (spare < 0 && !waits) keep_aside(ego, follower, room);
+  }
+
+  // Keeps its centre out of the next lane while a vehicle beyond that would be too near, if it took
+  // that lane at the same time. That driver need not notice it until then.
+  void leave_lane_between(const Vehicle& ego, const Detection& seen, Room& room) const {
+    const float closing = max((seen.pose.at.x >= 0 ? 1.f : -1.f) * (speed_ - seen.speed()), 0.f);
+    const float needed = kForesight * closing + square(closing) / (2 * kFollowerBraking);
+    if (seen.distance >= kMargin + needed) return;
+    const float side = seen.pose.at.y > 0 ? 1 : -1;
+    room.narrow(side > 0,
+                max(ego.place.lane_width / 2 - kLaneMargin - side * ego.place.offset, 0.f));
   }
 
   // Keeps out of the way of a vehicle that is too near, unless the two are already in line.

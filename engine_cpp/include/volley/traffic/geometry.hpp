@@ -84,6 +84,7 @@ struct StraightFrame {
 
   // Other frames take the vehicle's id too, to look up its route.
   Pose operator()(const Pose& pose, int = -1) const {
+    if (origin.heading.x == 1) return {pose.at - origin.at, pose.heading};  // This saves time.
     return {(pose.at - origin.at).in_axes(origin.heading), pose.heading.in_axes(origin.heading)};
   }
   // Maps a pose from a message, which has a sender and an age.

@@ -49,6 +49,7 @@ class Radio {
       senders_[sender].last = now_;
       // Assigning a whole Message would build it on the stack first, which stalls the processor.
       Message& message = sent_[now_ & ring_mask_][sender];
+      __builtin_prefetch(&sent_[(now_ + 1) & ring_mask_][sender], 1);
       message.pose = v.pose, message.speed = v.speed, message.acceleration = v.acceleration;
       message.length = v.spec.length, message.lane_end = v.place.ends[kOwn];
       message.route = v.route, message.learned = v.message, message.type = v.type;

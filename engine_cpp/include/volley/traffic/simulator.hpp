@@ -93,12 +93,14 @@ class Simulator {
 
   // Background drivers find their neighbours in one pass each way, not by looking at everyone.
   void find_neighbours() {
-    std::array<int, 5> last{};
+    std::array<int, 3> last{};
     const auto pass = [&](int index, bool new_road, std::array<int, 5>& nearest) {
       if (new_road) last.fill(-1);
-      nearest = last;
-      for (unsigned lanes = vehicles[index].lanes; lanes; lanes &= lanes - 1) {
-        last[__builtin_ctz(lanes) + 1] = index;
+      const unsigned lanes = vehicles[index].lanes;
+      nearest.front() = nearest.back() = -1;
+      for (int lane = 0; lane < 3; ++lane) {
+        nearest[lane + 1] = last[lane];
+        last[lane] += int(lanes >> lane & 1) * (index - last[lane]);  // This needs no branch.
       }
     };
     const int count = int(vehicles.size());

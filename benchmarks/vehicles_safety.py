@@ -172,13 +172,20 @@ def row(name: str, test: str, seed: int | str, played: Episodes) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def gain(label: str, better: Episodes, worse: Episodes) -> str:
-    """Compares two policies episode by episode."""
-    names = "travel_time", "collision_rate"
-    paired = Episodes({f"{n}_gain": worse.metrics[n] - better.metrics[n] for n in names}).summary()
+def gain(label: str, pairs: list[tuple[Episodes, Episodes]]) -> str:
+    """Compares policies episode by episode. An episode counts with its mean over the pairs."""
+    gains = [
+        time_saved(better, worse)
+        | {"avoided": worse.metrics["collision_rate"] - better.metrics["collision_rate"]}
+        for better, worse in pairs
+    ]
+    found = Episodes(
+        {name: np.mean([one[name] for one in gains], 0) for name in gains[0]}
+    ).summary()
     return (
-        f"{label}: saves {interval(paired, 'travel_time_gain', '.3f')} seconds, "
-        f"and collisions in {interval(paired, 'collision_rate_gain', '.1%')} of episodes."
+        f"{label}: saves {interval(found, 'time_saved', '.3f')} seconds, "
+        f"or {interval(found, 'arrived_time_saved', '.3f')} where all arrive, "
+        f"and collisions in {interval(found, 'avoided', '.1%')} of episodes."
     )
 
 
@@ -203,10 +210,14 @@ def main(options: argparse.Namespace) -> None:
             print(row(name, label, "", played))
     pairs = ("junction", "junction-no-radio"), ("junction-learned", "junction")
     for better, worse in (*pairs, ("junction-learned", "junction-no-radio")):
-        for seed in options.seeds:
-            first, second = (results.get((name, "as trained", seed)) for name in (better, worse))
-            if first and second:
-                print(gain(f"Seed {seed}, {better} against {worse}", first, second))
+        if {better, worse} <= {*(options.variants or VARIANTS)}:
+            played_by = {
+                seed: (results[better, "as trained", seed], results[worse, "as trained", seed])
+                for seed in options.seeds
+            }
+            for seed, pair in played_by.items():
+                print(gain(f"Seed {seed}, {better} against {worse}", [pair]))
+            print(gain(f"All seeds, {better} against {worse}", [*played_by.values()]))
     rate = np.median([env_rate("merge", 64, 500, seed)[0] for seed in range(5)])
     verdict = "met" if rate >= MIN_STEPS_PER_SECOND else "MISSED"
     print(f"The merge makes {rate:,.0f} env steps per CPU-second: {verdict}.")

@@ -138,8 +138,12 @@ void put_messages(RowWriter& row, const Vehicle& ego, const Radio& radio, const 
     const int place = kept < count ? kept++ : farthest;
     nearest[place].message = &message, nearest[place].age = age, distances[place] = distance;
     nearest[place].pose.at = pose.at, nearest[place].pose.heading = pose.heading;
-    if (kept == count)
-      farthest = int(std::max_element(&distances[0], &distances[0] + kept) - &distances[0]);
+    if (kept < count) return;
+    float most = -1;
+    for (int i = 0; i < count; ++i) {  // Unlike std::max_element, this has no branch to mispredict.
+      farthest += (distances[i] > most) * (i - farthest);
+      most = max(most, distances[i]);
+    }
   });
   for (int i = 0; i < kept; ++i) {
     row.put_message(ego, *nearest[i].message, nearest[i].pose, nearest[i].age);

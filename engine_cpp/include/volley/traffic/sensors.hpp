@@ -42,7 +42,7 @@ struct Detection {
   float half_span() const { return vehicle->box_at(pose).half_span(); }
   // Returns a bit for each of three lanes that it is in or is drifting into. The first lane's
   // middle is at y = `first`.
-  unsigned lanes(float first, float width) const {
+  [[gnu::always_inline]] unsigned lanes(float first, float width) const {
     constexpr float kForesight = 0.8f, kIntrusion = 0.2f;  // These are in seconds and metres.
     const float sweep = drift() * (kForesight / 2), y = pose.at.y + sweep - first;
     const float reach = half_span() + std::abs(sweep) + width / 2 - kIntrusion;

@@ -88,7 +88,9 @@ def muted(policy: BatchPolicy) -> BatchPolicy:
 
 
 def full_throttle(envs: VectorEnv) -> Array:
-    return constant_speed(envs) + np.float32([1, 0])
+    actions = constant_speed(envs)
+    actions[..., 0] = 1
+    return actions
 
 
 SHIELDED_RULES: dict[str, dict[str, BatchPolicy]] = {

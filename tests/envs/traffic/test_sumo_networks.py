@@ -251,6 +251,14 @@ def test_in_a_queue_to_enter_the_agents_drive_those_whose_turn_has_come(network)
     assert outcome(once(env, RuleBasedDriver())) == "arrived"
 
 
+def test_an_episode_in_which_nobody_can_enter_does_not_count_as_safe(network):
+    stop = '<stop lane="from_west_0" endPos="8" duration="100"/>'
+    parked = trip("a", "from_west", "to_east", departSpeed=0).replace("/>", f">{stop}</trip>")
+    env = network(ROUNDABOUT, parked, trip("b", "from_west", "to_east", 1), seconds=5)
+    metrics = once(env, RuleBasedDriver())
+    assert metrics["arrival_rate"] == 0 and math.isnan(metrics["collision_rate"])
+
+
 def test_the_scale_multiplies_the_configurations_own(network):
     demand = flow("f", "from_west", "to_east", 1)
     env = network(ROUNDABOUT, demand, options='<scale value="0.25"/>', scale=2)

@@ -76,6 +76,7 @@ inline std::array<float, kMetrics> metrics_of(const std::vector<Trip>& trips, fl
   }
   metrics[kArrivalRate] /= float(trips.size()), metrics[kTravelTime] /= float(trips.size());
   metrics[kJerk] /= steps, metrics[kShieldRate] /= steps;
+  if (steps == 0) metrics[kCollisionRate] = NAN;  // Nobody found room to enter, so nobody drove.
   return metrics;
 }
 

@@ -94,7 +94,8 @@ def _run_if_safe(envs: VectorEnv, driver: RuleBasedDriver, seeds: Sequence[int])
     parts, size = [], max(len(envs.timestep.ended), 10)
     for first in range(0, len(seeds), size):
         parts.append(run_episodes_in(envs, driver, seeds[first : first + size]))
-        if sum(p.metrics["collision_rate"].sum() for p in parts) > MAX_COLLISION_RATE * len(seeds):
+        crashes = sum(np.nansum(part.metrics["collision_rate"]) for part in parts)
+        if crashes > MAX_COLLISION_RATE * len(seeds):
             return None
     return Episodes.concatenate(parts)
 

@@ -54,7 +54,7 @@ def test_training_defaults_never_reach_evaluation_and_yield_to_the_users_argumen
     config = config_of({"env.arguments.sensor_noise": 2}, "merge")
     for progress in (0, 1, 30):
         training = config.training_env(progress).arguments
-        assert (training["variety"], training["sensor_noise"]) == (0.5, 2)
+        assert (training["variety"], training["sensor_noise"]) == (0.25, 2)
     evaluated = config.env_at(1).arguments
     assert evaluated["sensor_noise"] == 2 and "variety" not in evaluated
 

@@ -42,7 +42,7 @@ struct Detection {
   float half_span() const { return vehicle->box_at(pose).half_span(); }
   // Returns a bit for each of three lanes that it is in or is drifting into. The first lane's
   // middle is at y = `first`.
-  unsigned lanes(float first, float width) const {
+  [[gnu::always_inline]] unsigned lanes(float first, float width) const {
     constexpr float kForesight = 0.8f, kIntrusion = 0.2f;  // These are in seconds and metres.
     const float sweep = drift() * (kForesight / 2), y = pose.at.y + sweep - first;
     const float reach = half_span() + std::abs(sweep) + width / 2 - kIntrusion;
@@ -114,6 +114,16 @@ struct LocalView {
 // drifts into a lane takes its place.
 struct LaneOccupants {
   std::array<Detection, 3> ahead, behind;
+  // These are two lanes away, behind and ahead on the right and then on the left.
+  std::array<Detection, 4> far_lanes;
+
+  void add_far(const Vehicle& ego, const Vehicle& other, const Pose& pose, float range) {
+    const float width = ego.place.lane_width;
+    if (std::abs(std::abs(pose.at.y) - 2 * width) >= width / 2) return;
+    const Detection seen = Detection::parallel(ego, other, pose);
+    Detection& nearest = far_lanes[2 * (pose.at.y > 0) + (pose.at.x >= 0)];
+    if (pose.heading.x > kParallel && seen.distance < min(nearest.distance, range)) nearest = seen;
+  }
 
   void add(const Vehicle& ego, const Vehicle& other, const Pose& pose) {
     const float lane = pose.at.y * (1 / ego.place.lane_width) + 1.5f;

@@ -28,6 +28,7 @@ from volley.store.run import RunFolder
 from volley.store.weights_file import pack_weights, unpack_weights
 from volley.store.weights_writer import BackgroundWriter, WeightsWriter
 from volley.training import limits
+from volley.training.loss_averages import LossAverages
 from volley.training.stub_learner import StubLearner
 
 log = logging.getLogger(__name__)
@@ -84,6 +85,7 @@ class Trainer:
         self._requests, self._requests_at = RequestQueue(run), 0.0
         self.pause = PauseWatch(run, awake_clock())
         self._request: tuple[str, bytes] | None = None
+        self._averages = LossAverages(_ON_POLICY_LOSS_STEPS if config.ON_POLICY else _LOSS_STEPS)
         self.losses: Mapping[str, float] | None = None
         self.statistics: Mapping[str, float] = {}
         self.learning_rate: float | None = None
@@ -244,9 +246,7 @@ class Trainer:
             self._unpublished = True
             if isinstance(self.learner, plugin.ReportsMetrics):
                 self.learning_rate = self.learner.learning_rate()
-            old = {**losses, **(self.losses or {})}
-            span = _ON_POLICY_LOSS_STEPS if config.ON_POLICY else _LOSS_STEPS
-            self.losses = old | {k: old[k] + (v - old[k]) / span for k, v in losses.items()}
+            self.losses = self._averages.update(losses)
         return losses is not None
 
     def _serve_requests(self, now: float) -> None:

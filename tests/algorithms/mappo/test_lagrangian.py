@@ -44,7 +44,7 @@ def test_the_multiplier_waits_for_a_policy_whose_cost_is_falling_fast_anyway():
 def test_a_limit_out_of_reach_is_reported_once_and_the_multiplier_stays_in_bounds(caplog):
     values, _ = steer(0, lambda _: np.ones(30), 300, max_multiplier=20)
     assert values.max() == pytest.approx(20)
-    assert caplog.text.count("may be out of reach") == 1
+    assert caplog.text.count("out of reach") == 1
     assert steer(0, lambda _: np.zeros(30), 300)[0].tolist() == [1] * 300
 
 

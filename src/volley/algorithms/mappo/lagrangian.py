@@ -119,7 +119,7 @@ class LagrangeMultiplier:
             self._warned = True
             log.warning(
                 "The multiplier has reached constraint.max_multiplier, and %s is still %.3g. "
-                "The limit of %g may be out of reach, or need a higher maximum.",
+                "If that lasts, the limit of %g is out of reach, or needs a higher maximum.",
                 self._settings.metric,
                 cost,
                 self._limit,

@@ -73,7 +73,8 @@ def test_each_figure_is_that_of_its_run_in_its_condition(volley):
         lines = {tuple(line.values())[:5]: line for line in csv.DictReader(file)}
 
     def jerk(variant, seed, **changed):
-        arguments = {"seconds": 9, "shield": True} | changed | VARIANTS[variant]
+        preset = {"shield": True, "leader_braking": 6}
+        arguments = preset | {"seconds": 9} | changed | VARIANTS[variant]
         env, policy = EnvConfig(name="junction", arguments=arguments), runs[variant, seed]
         return run_episodes(env, TrainedPolicy.load(policy, 1), range(3)).summary()["jerk"]
 

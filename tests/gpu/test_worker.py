@@ -27,7 +27,8 @@ def backend_for(model=MODEL, half=True):
 
 def test_graph_sizes_cover_every_batch_with_little_padding():
     sizes = graph_batch_sizes(1024)
-    assert sizes[-1] == 1024 and len(sizes) <= 10
+    assert sizes[-1] == 1024 and len(sizes) <= 16
+    assert all(min(s for s in sizes if s >= rows) < 1.13 * rows for rows in range(513, 1025))
     assert all(min(s for s in sizes if s >= rows) < 2 * rows for rows in range(32, 1025))
 
 

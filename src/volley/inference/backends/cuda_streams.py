@@ -23,11 +23,15 @@ _MIN_BATCH_ROWS = 32
 
 
 def graph_batch_sizes(max_rows: int) -> list[int]:
-    """Returns ascending batch sizes to capture. Each is 2/3 of the next, to limit the padding."""
-    sizes = [max_rows]
-    while sizes[0] > _MIN_BATCH_ROWS:
-        sizes.insert(0, max(_MIN_BATCH_ROWS, sizes[0] * 2 // 3 // 16 * 16))
-    return sizes
+    """Returns the ascending batch sizes to capture.
+
+    Padding costs speed only while the GPU is the limit, and batches are then over half full. So the
+    upper half has a size at every sixteenth, and below that each size is half of the next.
+    """
+    close = (max_rows * sixteenths // 16 for sixteenths in range(9, 16))
+    halves = (max_rows >> shift for shift in range(1, max_rows.bit_length()))
+    rounded = {size - size % _MIN_BATCH_ROWS for size in (*close, *halves)}
+    return sorted(rounded - {0} | {max_rows})
 
 
 class StreamPool:

@@ -38,7 +38,7 @@ RUNS = {
     "AlphaZero": ("amazons6", {}),
     "MAPPO": ("spread", {}),
     "continual": ("moving-exit", {}),
-    "PSRO": ("psro-leduc", {"oracle": "ppo"}),
+    "PSRO": ("psro-adversary", {"oracle": "ppo"}),
 }
 _NOTABLE = ("dropped", "does not work", "per second:", "training step is", "out of memory")
 

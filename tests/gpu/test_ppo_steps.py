@@ -81,7 +81,7 @@ def test_a_skipped_step_changes_nothing_is_not_reported_and_in_the_end_halts(car
     monkeypatch.setattr("volley.training.optimizer._MAX_SKIPPED_STEPS", 2)
     trainer, update = one_batch("cuda", {"ppo.epochs": 1})
     before = [parameter.clone() for parameter in trainer.net.parameters()]
-    poison = [lambda _: {"poison": trainer.net.heads.bias.sum() * torch.nan}]
+    poison = [lambda *_: {"poison": trainer.net.heads.bias.sum() * torch.nan}]
     assert update(poison) == {}
     with pytest.raises(Halt, match="was not finite"):
         update(poison)

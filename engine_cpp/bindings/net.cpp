@@ -1,10 +1,11 @@
-// Defines the Python module of the CPU kernels: the whole net for inference, and its trunk for
-// training. CMake builds it once for each instruction set, under the name in VOLLEY_MODULE.
+// Defines the Python module of the CPU kernels: the whole net for inference, and its trunk and Muon
+// for training. CMake builds it once for each instruction set, under the name in VOLLEY_MODULE.
 #include <functional>
 #include <memory>
 #include <optional>
 
 #include "python.hpp"
+#include "volley/net/orthogonalise.hpp"
 #include "volley/net/resnet.hpp"
 #include "volley/net/trunk_training.hpp"
 
@@ -209,6 +210,20 @@ class AnyTrunkTraining {
       backward_;
 };
 
+// Orthogonalises each matrix of [batch, rows, columns], which may be a transposed view.
+Buffer orthogonalised(const py::array_t<float>& matrices, int steps, float linear, float cubic,
+                      float quintic) {
+  require(matrices.ndim() == 3, "the matrices must have three axes");
+  const int rows = int(matrices.shape(1)), columns = int(matrices.shape(2));
+  const auto stride = [&](int axis) { return int(matrices.strides(axis) / matrices.itemsize()); };
+  Buffer result({int(matrices.shape(0)), rows, columns});
+  for (py::ssize_t m = 0; m < matrices.shape(0); ++m) {
+    orthogonalise({matrices.data(m), stride(1), stride(2)}, result.mutable_data(m), rows, columns,
+                  {steps, linear, cubic, quintic});
+  }
+  return result;
+}
+
 // Returns the multiplications of one position's 3 x 3 convolution, for each pair of channels.
 int convolution_cost(int rows, int columns) {
   return with_tiling(rows, columns, [](auto board) { return board.cost(); });
@@ -223,6 +238,7 @@ PYBIND11_MODULE(VOLLEY_MODULE, kernels) {
   kernels.doc() = "The CPU kernels of Volley's residual net.";
   kernels.attr("has_int16_products") = VOLLEY_X86_LANES > 0;
   kernels.def("convolution_cost", &convolution_cost);
+  kernels.def("orthogonalised", &orthogonalised);
   py::class_<AnyResNet>(kernels, "ResNet", py::module_local())
       .def(py::init<Params, std::vector<BlockParams>, Array, Params, Array, std::optional<Params>,
                     py::object, bool>(),

@@ -60,7 +60,7 @@ struct Problem {
   Floats bytes = random_floats(kPositions * shape.row_bytes() / 4, 1);
   const uint8_t* rows = reinterpret_cast<const uint8_t*>(bytes.data());
 
-  // Returns every position's scores, [position][square][score].
+  // Returns every position's scores, [position][score][square].
   Board scores() const {
     Board all;
     for (const uint8_t* row = rows; row < rows + kPositions * shape.row_bytes();) {
@@ -77,8 +77,8 @@ struct Problem {
       for (size_t at = kWidth; at < shift.size(); ++at) shift[at] = shift[at - kWidth];
       const Board last = convolve(block.second, convolve(block.first, trunk, shift), trunk);
       for (int at = 0; at < kSquares * kScores; ++at) {
-        const float* weight = head.data() + at % kScores * kWidth;
-        const auto square = last.begin() + at / kScores * kWidth;
+        const float* weight = head.data() + at / kSquares * kWidth;
+        const auto square = last.begin() + at % kSquares * kWidth;
         all.push_back(std::inner_product(square, square + kWidth, weight, 0.0));
       }
     }

@@ -9,10 +9,13 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from volley import engine
 from volley.training.update_rule import UpdateRule
 
 _MOMENTUM = 0.95
 _ADAMW_RMS = 0.2  # Updates are scaled to AdamW's usual size, so both share a learning rate.
+_STEPS, _LINEAR, _CUBIC, _QUINTIC = 5, 3.4445, -4.775, 2.0315  # of the Newton-Schulz iteration
+_MAX_NATIVE_SIZE = 1 << 16  # Above this, torch's products make better use of the cache.
 
 
 class Muon(UpdateRule):
@@ -62,10 +65,13 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     """Moves the singular values of `[batch, rows, columns]` near 1, by Newton-Schulz steps."""
     if matrices.shape[1] < matrices.shape[2]:
         return orthogonalised(matrices.mT).mT  # This is the same, with a smaller Gram matrix.
+    small = matrices.shape[1] * matrices.shape[2] <= _MAX_NATIVE_SIZE
+    if small and matrices.is_cpu and matrices.dtype == torch.float32:
+        native = engine.kernels().orthogonalised
+        return torch.from_numpy(native(matrices.numpy(), _STEPS, _LINEAR, _CUBIC, _QUINTIC))
     x: Tensor = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(5):
+    for _ in range(_STEPS):
         gram = x.mT @ x
-        x = torch.baddbmm(
-            x, x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445
-        )
+        factor = torch.baddbmm(gram, gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+        x = torch.baddbmm(x, x, factor, beta=_LINEAR)
     return x

@@ -52,6 +52,10 @@ class NetOptimizer:
         self._clip_groups = clip_groups or [self._parameters]
         self._gradient_limit, self._advice, self._skipped = gradient_limit, advice, 0
 
+    def zero_grad(self) -> None:
+        for parameter in self._parameters:
+            parameter.grad = None
+
     def step(self, rate: float) -> bool:
         """Applies the gradient at that learning rate. Returns False if it was not finite."""
         self.count_step(finite=(finite := bool(self._clip())))
@@ -99,6 +103,8 @@ class NetOptimizer:
         for group in self._clip_groups:
             if gradients := [p.grad for p in group if p.grad is not None]:
                 norm = torch.stack(torch._foreach_norm(gradients)).norm()
-                torch._foreach_mul_(gradients, (self._gradient_limit / (norm + 1e-6)).clamp(max=1))
+                if not norm.is_cpu or norm.item() > self._gradient_limit:
+                    scale = (self._gradient_limit / (norm + 1e-6)).clamp(max=1)
+                    torch._foreach_mul_(gradients, scale)
                 finite.append(norm.isfinite())
         return torch.stack(finite).all()

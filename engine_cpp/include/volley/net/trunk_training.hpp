@@ -11,7 +11,7 @@ namespace volley::net {
 // Holds what the heads read of a batch, or the gradients of those arrays.
 template <class T>
 struct TrunkOutputs {
-  T* scores;  // This is the last board times the `head` matrix, [position][square][score].
+  T* scores;  // This is the last board times the `head` matrix, [position][score][square].
   T* pooled;  // This is the pooled planes and then the pooled last board, [position][feature].
 };
 
@@ -120,8 +120,11 @@ class TrunkTraining {
       multiply<false>({last, width, 1}, wide_head_.weights.data(), s.grad.data(), count * squares,
                       width, wide);
       float* to = outputs.scores + first * squares * scores_;
-      for (int at = 0; at < count * squares; ++at) {
-        for (int k = 0; k < scores_; ++k) *to++ = s.grad.data()[at * wide + k];
+      for (int p = 0; p < count; ++p) {
+        for (int k = 0; k < scores_; ++k) {
+          const float* from = s.grad.data() + p * squares * wide + k;
+          for (int square = 0; square < squares; ++square) *to++ = from[square * wide];
+        }
       }
     });
   }
@@ -186,16 +189,16 @@ class TrunkTraining {
   void start_backward(const float* last, int positions, TrunkOutputs<const float> grads,
                       Floats& head_grad, Workspace& s) const {
     const int squares = trunk_.board().squares(), width = trunk_.channels();
-    multiply<true>({grads.scores, 1, scores_}, last, head_grad.data(), scores_, positions * squares,
-                   width);
     float* grad = s.grad.data();
-    multiply<false>({grads.scores, scores_, 1}, head_.data(), grad, positions * squares, scores_,
-                    width);
     for (int p = 0; p < positions; ++p) {
+      const float* scores = grads.scores + p * scores_ * squares;
+      const int board = p * squares * width;
+      multiply<true>({scores, squares, 1}, last + board, head_grad.data(), scores_, squares, width);
+      multiply<false>({scores, 1, squares}, head_.data(), grad + board, squares, scores_, width);
       for (int c = 0; c < width; c += kLanes) {
         const Vec shift = load(grads.pooled + p * (planes_ + width) + planes_ + c) *
                           (kPoolingScale / float(squares));
-        for (int at = p * squares * width + c; at < (p + 1) * squares * width; at += width) {
+        for (int at = board + c; at < board + squares * width; at += width) {
           store(grad + at, load(last + at) > 0 ? load(grad + at) + shift : Vec{});
         }
       }

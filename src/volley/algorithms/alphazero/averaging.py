@@ -15,6 +15,7 @@ class WeightAverage:
 
     def __init__(self, average: PolicyValueNet, net: PolicyValueNet) -> None:
         self._average, self._net = average, net
+        self._parameters = list(zip(average.parameters(), net.parameters(), strict=True))
         self._norms = [layer for layer in average.modules() if isinstance(layer, _BatchNorm)]
 
     @torch.no_grad()
@@ -27,11 +28,8 @@ class WeightAverage:
         skipped = {id(average.bits), *(id(b) for norm in self._norms for b in norm.buffers())}
         means: list[Tensor] = []
         trained: list[Tensor] = []
-        for mean, now in zip(
-            (*average.parameters(), *average.buffers()),
-            (*net.parameters(), *net.buffers()),
-            strict=True,
-        ):
+        # The buffers are looked up each time, since a user's net may replace one.
+        for mean, now in (*self._parameters, *zip(average.buffers(), net.buffers(), strict=True)):
             if now.requires_grad:
                 means.append(mean)
                 trained.append(now)

@@ -86,15 +86,14 @@ class CudaStep(TrainingStep):
         scale, size = scaler.scale if scaler else None, len(self._batch.rows)
         backward = partial(self._backward, self._batch, dtype=dtype, scale=scale)
         if torch.cuda.is_current_stream_capturing():  # A graph would keep a failed attempt too.
-            means = backward(self._splitter.parts(size))
+            self._names, means = backward(self._splitter.parts(size))
         else:
-            means = self._splitter.run_split(size, backward)
+            self._names, means = self._splitter.run_split(size, backward)
         skipped = self._optimizer.step_on_device(self._rate, scale)
         self._averaging.update(self._share * (1 - skipped))
         if scaler:
             scaler.update(skipped)
-        result = torch.stack([*means.values(), skipped])
-        self._names = list(means)
+        result = torch.cat([means, skipped[None]])
         self._result = result if self._result is None else self._result.copy_(result)
 
     def _read_losses(self) -> None:

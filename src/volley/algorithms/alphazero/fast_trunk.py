@@ -30,7 +30,7 @@ def fast_trunk(
             pooling matrix or None.
 
     Returns:
-        The scores `[batch, square, score]`, and the pooled planes followed by the pooled last
+        The scores `[batch, score, square]`, and the pooled planes followed by the pooled last
         board, `[batch, feature]`.
     """
     outputs: tuple[Tensor, Tensor] = _Trunk.apply(shape, rows, head, *layers)  # type: ignore[no-untyped-call]
@@ -51,7 +51,7 @@ class _Trunk(torch.autograd.Function):
             shape=shape,
             int16=kernels.has_int16_products and channels <= _MAX_INT16_CHANNELS,
         )
-        scores = torch.empty(len(rows), shape.squares, n_scores)
+        scores = torch.empty(len(rows), n_scores, shape.squares)
         pooled = torch.empty(len(rows), shape.planes + shape.empty_planes + channels)
         ctx.rows = inputs = rows.numpy()
         ctx.shapes = [None if array is None else array.shape for array in arrays]
@@ -75,7 +75,7 @@ class _Trunk(torch.autograd.Function):
         by_layer = zip(*_on_threads(run, ctx.parts), strict=True)
         totals = (torch.from_numpy(sum(others, first)) for first, *others in by_layer)
         layers = [shape and next(totals).view(shape) for shape in ctx.shapes]
-        return None, None, next(totals).view(scores_grad.shape[2], -1).T, *layers
+        return None, None, next(totals).view(scores_grad.shape[1], -1).T, *layers
 
 
 def _chunks(items: list[T], size: int) -> Iterator[list[T]]:

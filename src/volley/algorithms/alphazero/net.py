@@ -85,13 +85,14 @@ class Net(PolicyValueNet):
         layers: list[Tensor | None] = [self.stem.weight, self.stem.bias]
         for block in self.blocks:
             assert isinstance(block, Block)
-            layers += [*block.first.parameters(), *block.second.parameters(), block.pooling]
+            first, second = block.first, block.second
+            layers += [first.weight, first.bias, second.weight, second.bias, block.pooling]
         width, scorers = len(self.stem.bias), self._scorers()
         copied = [torch.eye(width, _FLAT_CHANNELS)] if self.actions else []
         scores, features = fast_trunk(shape, rows, torch.cat([*scorers, *copied], dim=1), layers)
         if not self.actions:
             return self._heads(scores, features, self._legal_squares(rows))
-        flat = scores[..., -_FLAT_CHANNELS:].flatten(1)
+        flat = scores[:, -_FLAT_CHANNELS:].mT.flatten(1)
         return self._heads(scores, torch.cat([features[:, :-width], flat, features[:, -width:]], 1))
 
     def from_planes(self, planes: Tensor) -> Heads:
@@ -106,7 +107,8 @@ class Net(PolicyValueNet):
         features = torch.cat([_pool(planes), *flat, _pool(x)], dim=1)
         squares, scorers = x.flatten(1, 2), self._scorers()
         scores = squares @ torch.cat(scorers, dim=1) if scorers else squares
-        return self._heads(scores, features, planes.flatten(1, 2)[..., : self._scores])
+        legal_squares = planes.flatten(1, 2)[..., : self._scores]
+        return self._heads(scores.transpose(1, 2), features, legal_squares.transpose(1, 2))
 
     def _scorers(self) -> list[Tensor]:
         """Returns the matrices of each square's scores and its ownership, which share a product."""
@@ -114,25 +116,25 @@ class Net(PolicyValueNet):
         return [weight for weight in heads if isinstance(weight, Tensor)]
 
     def _legal_squares(self, rows: Tensor) -> Tensor:
-        """Unpacks only the policy planes, as `[batch, square, plane]`."""
+        """Unpacks only the policy planes, as `[batch, plane, square]`."""
         shape, planes = self.shape, self.shape.policy_planes
         packed = rows.numpy().reshape(len(rows), shape.planes, -1)[:, :planes]
         bits = np.unpackbits(packed, axis=2, count=shape.squares, bitorder="little")
-        return torch.from_numpy(bits.transpose(0, 2, 1).astype(np.float32, order="C"))
+        return torch.from_numpy(bits.astype(np.float32))
 
     def _heads(self, scores: Tensor, features: Tensor, legal_squares: Tensor | float = 1) -> Heads:
-        """Finishes the outputs. `scores` starts with the columns of `_scorers`."""
+        """Finishes the outputs. `scores` is `[batch, score, square]`, from `_scorers` first."""
         hidden = self.hidden(features).relu()
         value, win, score = self.outcome(torch.cat([hidden, features], dim=1)).unbind(1)
         ownership = None
         if self.ownership:
-            ownership = (scores[..., self._scores] + self.ownership.bias).tanh()
-        scores = scores[..., : self._scores]
+            ownership = (scores[:, self._scores] + self.ownership.bias).tanh()
+        scores = scores[:, : self._scores]
         if not self.actions:
-            logits = by_action((scores * legal_squares).sum(-1), self.shape)
+            logits = by_action((scores * legal_squares).sum(1), self.shape)
         elif self._scores:
             surplus = self.shape.actions % self.shape.squares
-            logits = self.actions(hidden) + padded(scores.flatten(1), surplus)
+            logits = self.actions(hidden) + padded(scores.transpose(1, 2).flatten(1), surplus)
         else:
             logits = self.actions(hidden)
         return Heads(logits, value.tanh(), win, score, ownership)

@@ -31,14 +31,14 @@ class TrainingStep:
             span: About how many steps the average spans.
             step: The number of this step in the run.
         """
-        means = self._splitter.run_split(
+        names, means = self._splitter.run_split(
             len(batch.rows), lambda parts: self._backward(batch, parts)
         )
         if not self._optimizer.step(rate):
             return {}
         self._averaging.update(1 / span)
         self._measure_statistics(batch, span, step)
-        return dict(zip(means, torch.stack(list(means.values())).tolist(), strict=True))
+        return dict(zip(names, means.tolist(), strict=True))
 
     def scaler_state(self) -> dict[str, Any]:
         """Returns the state of the loss scale, which only fp16 has."""
@@ -53,10 +53,10 @@ class TrainingStep:
         parts: list[slice],
         dtype: torch.dtype = torch.float32,
         scale: Tensor | None = None,
-    ) -> dict[str, Tensor]:
-        """Computes the gradient of `scale` times the loss, and returns the mean losses."""
-        self._net.zero_grad()
-        means: dict[str, Tensor] = {}
+    ) -> tuple[list[str], Tensor]:
+        """Computes the gradient of `scale` times the loss. Returns the losses' names and means."""
+        self._optimizer.zero_grad()
+        shares: list[Tensor] = []
         half = None if dtype == torch.float32 else dtype
         for part in parts:
             samples = Batch(*(tensor[part] for tensor in batch)) if len(parts) > 1 else batch
@@ -66,8 +66,8 @@ class TrainingStep:
             part_losses = losses(self._config, heads, samples)
             share = len(samples.rows) / len(batch.rows)
             (part_losses["total"] * (share if scale is None else share * scale)).backward()
-            means = {k: means.get(k, 0) + share * loss.detach() for k, loss in part_losses.items()}
-        return means
+            shares.append(share * torch.stack(list(part_losses.values())).detach())
+        return list(part_losses), sum(shares[1:], shares[0])
 
     def _measure_statistics(self, batch: Batch, span: float, step: int) -> None:
         rows = batch.rows[self._splitter.parts(len(batch.rows))[0]]

@@ -231,7 +231,7 @@ class Agents {
                    trip.hazards, settings_.interval(), settings_.leader_braking};
     }
     row.put_surroundings(ego, trip.sensed);
-    if (settings_.risk_features) put_risks(row, ego, trip.safe, trip.hazards);
+    if (settings_.risk_features) put_risks(row, ego, trip.safe, trip.hazards, settings_.interval());
     put_messages(row, ego, radio, frame, settings_.neighbours, settings_.message_bytes);
   }
 

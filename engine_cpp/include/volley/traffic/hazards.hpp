@@ -27,6 +27,8 @@ struct Hazard {
 
 class Hazards {
  public:
+  static constexpr int kCapacity = 12;
+
   const Hazard* begin() const { return found_.data(); }
   const Hazard* end() const { return begin() + count_; }
   bool empty() const { return count_ == 0; }
@@ -84,7 +86,7 @@ class Hazards {
     if (!passed && !distant && count_ < found_.size()) found_[count_++] = hazard;
   }
 
-  std::array<Hazard, 12> found_;
+  std::array<Hazard, kCapacity> found_;
   size_t count_ = 0;
   float line_ = -kFar;
   bool must_give_way_ = false;

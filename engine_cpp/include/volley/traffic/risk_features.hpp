@@ -4,6 +4,7 @@
 
 #include "volley/traffic/observation.hpp"
 #include "volley/traffic/shield.hpp"
+#include "volley/traffic/speed_plan.hpp"
 
 namespace volley::traffic {
 
@@ -13,26 +14,6 @@ constexpr int kRiskSize = 5 + 6 + 3 + kJunctionSize;
 
 // Maps any number to one from -1 to 1, which is a half at `scale`.
 inline float squash(float x, float scale) { return x / (std::abs(x) + scale); }
-
-// Writes how long it would have to hold back to find a gap, and the change of speed that does so.
-inline void put_gap(RowWriter& row, const Vehicle& ego, const Hazards& hazards,
-                    bool only_priority) {
-  constexpr float kHeadway = 0.4f, kLongest = 10;  // These are in seconds.
-  float delay = 0, speed = ego.speed;
-  for (float before = -1; delay > before && delay < kLongest;) {
-    before = delay;
-    for (const Hazard& hazard : hazards) {
-      if (hazard.at.enter < 0 || (only_priority && !hazard.has_priority && !hazard.committed()))
-        continue;
-      const float enters = ego.time_to_cover(hazard.at.enter, ego.spec.acceleration);
-      const float clears = ego.time_to_cover(hazard.at.clear, ego.spec.acceleration);
-      const float after = hazard.clears() + kHeadway - enters;
-      if (after <= delay || clears + delay + kHeadway < hazard.enters()) continue;
-      delay = after, speed = hazard.at.enter / (enters + delay);
-    }
-  }
-  row.put(2 * squash(delay, 1.5f), (speed - ego.speed) / 5);
-}
 
 // Writes the hazards that would pass closest in time, if both vehicles kept their speed.
 inline void put_nearest_hazards(RowWriter& row, const Vehicle& ego, const Hazards& hazards) {
@@ -58,8 +39,9 @@ inline void put_nearest_hazards(RowWriter& row, const Vehicle& ego, const Hazard
   }
 }
 
+// The next decision is `seconds` away.
 inline void put_risks(RowWriter& row, const Vehicle& ego, const SafeControls& safe,
-                      const Hazards& hazards) {
+                      const Hazards& hazards, float seconds) {
   const auto limit = [](float acceleration) { return clip(1 - acceleration / 8, 0, 2); };
   row.put(limit(safe.ceiling), limit(safe.to_wait), clip(1 + safe.to_pass / 4, 0, 2),
           1 + safe.rightmost, 1 - safe.leftmost);
@@ -68,7 +50,10 @@ inline void put_risks(RowWriter& row, const Vehicle& ego, const SafeControls& sa
   const float bend = ego.route.to_bend();
   row.put(bend < kFar ? ego.route.turn : 0, closeness(bend, 50), hazards.gives_way());
   if (hazards.empty()) return row.skip(kJunctionSize);
-  put_gap(row, ego, hazards, true), put_gap(row, ego, hazards, false);
+  for (bool to_all : {false, true}) {
+    const SpeedPlan plan(ego, hazards, to_all);
+    row.put(2 * squash(plan.hold(), 1), plan.pedal(seconds) - 1);
+  }
   put_nearest_hazards(row, ego, hazards);
 }
 

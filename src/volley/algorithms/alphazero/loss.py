@@ -66,15 +66,17 @@ def losses(config: Config, heads: Heads, batch: Batch) -> dict[str, Tensor]:
     The policy and value losses are AlphaZero's. The score and the ownership are auxiliary targets,
     as in KataGo (Wu, 2019).
     """
-    log_policy = heads.logits.float().masked_fill(~batch.legal, -1e4).log_softmax(dim=1)
-    policy = -(batch.policy * log_policy).sum(dim=1).mean()
+    # On a CPU, each operation costs a small net more than its arithmetic does, so they are few.
+    logits = heads.logits.float().masked_fill(~batch.legal, -1e4)
+    policy = functional.cross_entropy(logits, batch.policy)
     value = functional.mse_loss(heads.value.float(), batch.value)
-    parts, total = {"policy": policy, "value": value}, policy + config.train.value_weight * value
+    parts = {"policy": policy, "value": value}
+    total = policy.add(value, alpha=config.train.value_weight)
     if heads.win is not None and heads.score is not None:
         win = functional.binary_cross_entropy_with_logits(heads.win.float(), batch.win)
         parts["score"] = functional.smooth_l1_loss(heads.score.float(), batch.score)
-        total = total + _WIN_WEIGHT * win + _SCORE_WEIGHT * parts["score"]
+        total = total.add(win, alpha=_WIN_WEIGHT).add(parts["score"], alpha=_SCORE_WEIGHT)
     if heads.ownership is not None:
         parts["ownership"] = functional.mse_loss(heads.ownership.float(), batch.ownership)
-        total = total + config.train.ownership_weight * parts["ownership"]
+        total = total.add(parts["ownership"], alpha=config.train.ownership_weight)
     return {"total": total, **parts}

@@ -31,7 +31,7 @@ class Layer(nn.Module):
         self.bias = nn.Parameter(torch.zeros(shape[-1]))
 
     def forward(self, x: Tensor) -> Tensor:
-        return x @ self.weight + self.bias
+        return torch.addmm(self.bias, x, self.weight)
 
 
 class Block(nn.Module):

@@ -64,9 +64,13 @@ class TrainingStep:
             with torch.autocast(self._config.device, half, half is not None, cache_enabled=False):
                 heads = self._net.heads(samples.rows)
             part_losses = losses(self._config, heads, samples)
-            share = len(samples.rows) / len(batch.rows)
-            (part_losses["total"] * (share if scale is None else share * scale)).backward()
-            shares.append(share * torch.stack(list(part_losses.values())).detach())
+            total = part_losses["total"] if scale is None else part_losses["total"] * scale
+            means = torch.stack([loss.detach() for loss in part_losses.values()])
+            if len(parts) > 1:
+                share = len(samples.rows) / len(batch.rows)
+                total, means = share * total, share * means
+            total.backward()
+            shares.append(means)
         return list(part_losses), sum(shares[1:], shares[0])
 
     def _measure_statistics(self, batch: Batch, span: float, step: int) -> None:

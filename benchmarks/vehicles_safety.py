@@ -95,7 +95,11 @@ def full_throttle(envs: VectorEnv) -> Array:
 
 SHIELDED_RULES: dict[str, dict[str, BatchPolicy]] = {
     "merge": {"baseline with shield": TUNED["merge"]},
-    "junction": {"baseline with shield": TUNED["junction"], "throttle with shield": full_throttle},
+    "junction": {
+        "baseline with shield": TUNED["junction"],
+        "throttle with shield": full_throttle,
+        "speed plan with shield": TUNED["junction"].advise,
+    },
 }
 
 

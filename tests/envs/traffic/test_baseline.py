@@ -36,3 +36,13 @@ def test_the_baseline_stops_for_red_lights_and_driving_straight_on_does_not():
     assert means("junction", RuleBasedDriver(), lights=True)["red_lights"] == 0
     assert means("junction", constant_speed, lights=True)["red_lights"] > 1
     assert means("junction", constant_speed)["red_lights"] == 0
+
+
+def test_advice_at_the_junction_follows_the_speed_plan_which_gains_by_the_radio():
+    advice, shielded = TUNED["junction"].advise, {"shield": True, "leader_braking": 6}
+    heard, deaf = (means("junction", advice, 100, loss=loss, **shielded) for loss in (0.1, 1))
+    baseline = means("junction", TUNED["junction"], 100, **shielded)
+    assert heard["travel_time"] + 0.15 < min(deaf["travel_time"], baseline["travel_time"])
+    with_lights = means("junction", advice, lights=True, **shielded)
+    assert heard["collision_rate"] == with_lights["collision_rate"] == 0
+    assert with_lights["red_lights"] == 0 and with_lights["arrival_rate"] == 1

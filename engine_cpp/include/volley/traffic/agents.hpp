@@ -136,7 +136,8 @@ class Agents {
 
   // Writes the rule-based driver's actions, which use the same sensors as the observations. As
   // `advice` to a policy they pass the shield, and a lane change that has not begun is forgotten,
-  // since the policy could not see it.
+  // since the policy could not see it. Under the shield, advice also follows the speed plan across
+  // a junction, unless that has lights, which the plan ignores, or turns, where it causes jams.
   void baseline_actions(const DriverParams& params, bool advice, float* actions) {
     for (Trip& trip : trips_) {
       if (trip.present) {
@@ -144,7 +145,12 @@ class Agents {
         if (advice && std::abs(ego.place.offset) < kInLane && std::abs(ego.drift()) < kInLaneDrift)
           trip.driver.finish_lane_change();
         Controls chosen = trip.driver.drive(params, ego, trip.sensed, settings_.interval());
-        if (advice && settings_.shield) chosen = trip.safe.nearest(ego, chosen);
+        if (advice && settings_.shield) {
+          const bool crosses = trip.hazards.gives_way() || !trip.hazards.empty();
+          if (crosses && ego.place.signal <= kGiveWay && !settings_.with_turns)
+            chosen.pedal = SpeedPlan(ego, trip.hazards, false).pedal(settings_.interval());
+          chosen = trip.safe.nearest(ego, chosen);
+        }
         actions[0] = chosen.pedal, actions[1] = chosen.steering;
       }
       actions += settings_.actions();

@@ -49,7 +49,10 @@ class RuleBasedDriver:
         return np.asarray(envs.batch.baseline_actions(vars(self), advice=False))
 
     def advise(self, envs: VectorEnv) -> Array:
-        """Returns the controls for a policy to imitate, which have passed any shield."""
+        """Returns the controls for a policy to imitate.
+
+        They have passed any shield, and with one they follow the speed plan at a plain junction.
+        """
         assert isinstance(envs, TrafficVectorEnv)
         return np.asarray(envs.batch.baseline_actions(vars(self), advice=True))[..., :CONTROLS]
 

@@ -52,7 +52,7 @@ class Loop:
     def upload(self, experience=None):
         experience, self.records = experience or self.agent.pack(self.records), []
         self.log.append(1, 1, experience)
-        self.log.flush()
+        self.log.close()
         self.trainer.add_experience(experience, self.log.totals.rows)
         return experience
 

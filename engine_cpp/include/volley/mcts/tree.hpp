@@ -24,8 +24,10 @@ struct SearchSettings {
 };
 
 inline void prefetch(const void* start, size_t bytes) {
-  for (size_t at = 0; at < bytes; at += 64)
+  for (size_t at = 0; at < bytes; at += 64) {
     __builtin_prefetch(static_cast<const char*>(start) + at);
+  }
+  asm volatile("");  // Without a side effect, g++ deletes the calls to a function that prefetches.
 }
 
 template <class Game>

@@ -115,6 +115,7 @@ def sweep(
     base = best_point(points)
     for change in (
         {"fleet.games": base.games // 2},
+        {"fleet.games": base.games * 2},
         {"fleet.actors": base.actors * 2},
         {"fleet.dispatchers": 1, "fleet.flush_ms": 0.5},
         {"fleet.dispatchers": 1, "fleet.flush_ms": 4.0},

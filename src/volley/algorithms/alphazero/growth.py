@@ -6,6 +6,7 @@ machine's speed or on how the time was cut into starts, and a crash cannot lose 
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from volley.algorithms.alphazero.config import Config, NetConfig, SearchConfig
@@ -49,7 +50,7 @@ def stages(config: Config) -> Iterator[Stage]:
 
 def stage_at(config: Config, total_rows: int) -> Stage:
     """Returns the stage of a run that has made so many training rows."""
-    return [stage for stage in stages(config) if stage.rows <= total_rows][-1]
+    return list(takewhile(lambda stage: stage.rows <= total_rows, stages(config)))[-1]
 
 
 def evaluations_at(config: Config, total_rows: int) -> float:

@@ -223,7 +223,7 @@ def font_with(characters, path):
     return str(path)
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_a_chinese_name_is_drawn_in_an_installed_font_that_has_it(command, system_fonts, tmp_path):
     Path("damaged.ttf").write_text("not a font")
     system_fonts += [str(tmp_path / "damaged.ttf"), font_with("实验", tmp_path / "triangles.ttf")]
@@ -232,7 +232,7 @@ def test_a_chinese_name_is_drawn_in_an_installed_font_that_has_it(command, syste
     assert (code, stderr) == (0, "") and b"Triangles" in Path("plot.pdf").read_bytes()
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_a_name_that_no_font_has_gets_one_line_of_advice(command, system_fonts):
     write_run("对照组", {1: {"elo": 1}})
     code, _, stderr = command("plot", "对照组")
